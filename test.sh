@@ -3,9 +3,11 @@
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$(readlink -f "$0")")/scripts/common.sh"
+# shellcheck source=scripts/test_software.sh
+source "$root/scripts/test_software.sh"
 
 install_packages "${build_packages[@]}" "${test_packages[@]}"
-find_open_mpi_5
+find_conda_software
 unpack_services
 
 build all -DALLCLEAR_TESTS=ON

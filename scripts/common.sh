@@ -35,25 +35,6 @@ install_packages() {
     "${missing[@]}" >&2 </dev/null
 }
 
-# Debian 12 and Ubuntu 24.04 have no Open MPI 5. Without it, its tests are skipped.
-find_open_mpi_5() {
-  export ALLCLEAR_OPEN_MPI_5=${ALLCLEAR_OPEN_MPI_5:-${XDG_CACHE_HOME:-$HOME/.cache}/allclear-tests/openmpi5}
-  if [[ ! -x $ALLCLEAR_OPEN_MPI_5/bin/mpirun ]] && command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$ALLCLEAR_OPEN_MPI_5" --channel conda-forge 'openmpi=5' >&2
-  fi
-}
-
-# Installing these would start them on this machine, so they are only unpacked, for the lab's nodes.
-unpack_services() {
-  export ALLCLEAR_SERVICES=${ALLCLEAR_SERVICES:-${XDG_CACHE_HOME:-$HOME/.cache}/allclear-tests/services}
-  [[ ! -d $ALLCLEAR_SERVICES ]] && command -v apt-get >/dev/null || return 0
-  local draft=$ALLCLEAR_SERVICES.draft package
-  rm -rf "$draft" && mkdir -p "$draft"
-  (cd "$draft" && apt-get download -qq firewalld python3-firewall network-manager >&2) || return 0
-  for package in "$draft"/*.deb; do dpkg-deb --extract "$package" "$draft" && rm "$package"; done
-  mv "$draft" "$ALLCLEAR_SERVICES"
-}
-
 # build TARGET [CMAKE-OPTION...]
 build() {
   local target=$1

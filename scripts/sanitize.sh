@@ -4,6 +4,8 @@
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/test_software.sh
+source "$root/scripts/test_software.sh"
 cd "$root"
 
 case ${1:-} in
@@ -11,7 +13,7 @@ case ${1:-} in
   thread) sanitizers=thread ;;
   *) echo "usage: $0 address|thread [PYTEST-ARGUMENT...]" >&2 && exit 2 ;;
 esac
-find_open_mpi_5
+find_conda_software
 unpack_services
 export ALLCLEAR_BUILD=$PWD/build/$1
 cmake -S . -B "$ALLCLEAR_BUILD" -G Ninja --log-level=WARNING -DALLCLEAR_TESTS=ON -DALLCLEAR_WARNINGS_AS_ERRORS=OFF \

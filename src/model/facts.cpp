@@ -34,7 +34,8 @@ std::optional<int> Interface::line_rate_mbps() const {
 }
 
 std::string Mpi::title() const {
-  return fmt::format("{} {}", flavour == MpiFlavour::open_mpi ? "Open MPI" : "MPICH", version);
+  const std::string family = flavour == MpiFlavour::open_mpi ? "Open MPI" : "MPICH";
+  return fmt::format("{} {}", product.empty() ? family : product, version);
 }
 
 int Mpi::major_version() const {

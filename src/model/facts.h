@@ -124,8 +124,9 @@ struct Mpi {
   std::optional<MpiFlavour> wrapper_flavour;
   std::string unfit_launcher;  // The one on PATH, if it was passed over because the program needs this one.
   Strings cuda_builds;         // The prefixes of other installations that were built with CUDA.
+  std::string product;         // Of a descendant of MPICH that has its own name: Intel MPI, MVAPICH.
   ALLCLEAR_FIELDS(flavour, launcher, library, version, device, error, wrapper, wrapper_flavour,
-                  unfit_launcher, cuda_builds)
+                  unfit_launcher, cuda_builds, product)
 
   [[nodiscard]] std::string title() const;  // "Open MPI 4.1.4"
   [[nodiscard]] int major_version() const;
@@ -188,8 +189,10 @@ struct System {
   std::optional<int64_t> locked_memory_limit;  // The limits are -1 for unlimited.
   std::optional<int64_t> open_files_limit;
   std::optional<int64_t> stack_limit;
+  std::string home;
+  bool own_pid_namespace = false;  // As in a container, from which the host's processes can't be seen.
   ALLCLEAR_FIELDS(os, kernel, architecture, user, cpus, memory_available, shm_bytes, shm_free,
-                  locked_memory_limit, open_files_limit, stack_limit)
+                  locked_memory_limit, open_files_limit, stack_limit, home, own_pid_namespace)
 };
 
 // Two names with the same boot id and network namespace are one node.

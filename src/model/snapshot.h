@@ -43,7 +43,17 @@ struct CheckRequest {
   bool all_pairs = false;
   bool curve = false;           // Time smaller sizes too.
   std::vector<Variable> tuned;  // What `bench --tune` has stored for these nodes.
-  ALLCLEAR_FIELDS(engine, use_busy_gpus, timeout_seconds, program, all_pairs, curve, tuned)
+  Strings tuning_notices;       // Which of those results are used, and which no longer fit.
+  ALLCLEAR_FIELDS(engine, use_busy_gpus, timeout_seconds, program, all_pairs, curve, tuned, tuning_notices)
+};
+
+// Where allclear itself ran, which may be none of the nodes.
+struct Controller {
+  std::string host_name;
+  std::string user;
+  std::string home;
+  std::string executable;
+  ALLCLEAR_FIELDS(host_name, user, home, executable)
 };
 
 inline constexpr int kSnapshotFormat = 1;
@@ -66,8 +76,9 @@ struct Snapshot {
   std::vector<CollectiveTrial> collectives;
   bool out_of_time = false;
   double seconds = 0;
+  Controller controller;
   ALLCLEAR_FIELDS(allclear_snapshot, allclear_version, request, nodes, probe_rounds, links, rdma_links,
-                  device_trials, collectives, out_of_time, seconds)
+                  device_trials, collectives, out_of_time, seconds, controller)
 
   // The nodes that were surveyed and are still there.
   [[nodiscard]] NodeIds live_nodes() const;
