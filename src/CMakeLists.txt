@@ -54,7 +54,7 @@ set_target_properties(allclear PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 
 install(TARGETS allclear)
 install(FILES ${PROJECT_SOURCE_DIR}/packaging/completion.bash DESTINATION share/bash-completion/completions RENAME allclear)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/allclear)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/allclear)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/allclear)
 
 # A release builds the module with another compiler, and can't run what it builds for Arm.

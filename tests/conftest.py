@@ -48,14 +48,27 @@ class Mpi:
     visible: list
 
 
+def installed(variable, part="."):
+    """A directory that ./test.sh has set up."""
+    prefix = Path(os.environ.get(variable, "/nonexistent"))
+    if not (prefix / part).exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{variable} names no installation")
+    return prefix
+
+
+CONDA_MPIS = {"openmpi5": ("Open MPI 5", "ALLCLEAR_OPEN_MPI_5"), "mpich3": ("MPICH 3.2.1", "ALLCLEAR_MPICH_3"),
+              "intel": ("Intel MPI", "ALLCLEAR_INTEL_MPI"), "mvapich": ("MVAPICH", "ALLCLEAR_MVAPICH")}
+
+
 def build_mpi(name):
     visible = []
-    if name == "openmpi5":
-        prefix = Path(os.environ.get("ALLCLEAR_OPEN_MPI_5", "/nonexistent"))
-        if not (prefix / "bin/mpirun").exists():
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("ALLCLEAR_OPEN_MPI_5 names no Open MPI 5")
-        title, launcher, visible = "Open MPI 5", prefix / "bin/mpirun", [prefix]
-        compiler = ["cc", f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi"]
+    if name in CONDA_MPIS:
+        title, variable = CONDA_MPIS[name]
+        prefix = installed(variable, "bin/mpirun")
+        # Intel's runtime comes without headers, and has MPICH's ABI.
+        headers = installed("ALLCLEAR_MPICH_3") if name == "intel" else prefix
+        launcher, visible = prefix / "bin/mpirun", [prefix]
+        compiler = ["cc", f"-I{headers}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi"]
     else:
         title, suffix = {"openmpi4": ("Open MPI 4", "openmpi"), "mpich": ("MPICH", "mpich")}[name]
         launcher, compiler = shutil.which(f"mpirun.{suffix}"), [f"mpicc.{suffix}"]
@@ -68,6 +81,35 @@ def build_mpi(name):
 @pytest.fixture(scope="session", params=["openmpi4", "openmpi5", "mpich"])
 def mpi(request):
     return build_mpi(request.param)
+
+
+@pytest.fixture(scope="session", params=["mpich3", "intel", "mvapich"])
+def other_mpi(request):
+    return build_mpi(request.param)
+
+
+@pytest.fixture(scope="session")
+def open_mpi_5():
+    return build_mpi("openmpi5")
+
+
+@pytest.fixture(scope="session")
+def pytorch():
+    return installed("ALLCLEAR_PYTORCH", "bin/accelerate")
+
+
+@pytest.fixture
+def with_services(broken):
+    """A lab whose nodes have firewalld and NetworkManager, neither of them running yet."""
+    tree = installed("ALLCLEAR_SERVICES")
+
+    def start(scenario):
+        cluster = broken(scenario, visible=[tree])
+        for node in cluster.nodes:
+            cluster.on(node, f"{ROOT}/tests/lab/graft {tree}")
+        return cluster
+
+    return start
 
 
 @pytest.fixture(scope="session")

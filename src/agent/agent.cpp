@@ -10,14 +10,20 @@
 #include "agent/descendants.h"
 #include "agent/doorway.h"
 #include "agent/job_environment.h"
+#include "agent/rejoin.h"
 #include "base/files.h"
+#include "base/lists.h"
 #include "base/local_socket.h"
 #include "base/process_table.h"
+#include "model/frame_link.h"
 
 namespace allclear {
 namespace {
 
 constexpr double kSetupSeconds = 20;
+// While the controller is away, the ranks' output is kept here, so that they can run on.
+constexpr double kAwaySeconds = 2 * kHeartbeatSeconds;
+constexpr size_t kMaxSpooledBytes = size_t{128} << 20;
 
 Identity read_identity() {
   // "client-address client-port server-address server-port"
@@ -35,53 +41,100 @@ Identity read_identity() {
 
 class Agent {
  public:
-  Agent(Doorway doorway, std::string scratch) : doorway_(std::move(doorway)), scratch_(std::move(scratch)) {}
+  Agent(Doorway doorway, const Supervisor& supervisor)
+      : doorway_(std::move(doorway)), supervisor_(supervisor) {}
 
-  Status serve(SignalQueue& signals, const Descriptor& lifeline) {
+  Status serve() {
     while (!ending_) {
       PollSet set;
-      for (auto& entry : channels_) entry.second.watch(set);
-      doorway_.watch(
-          set, [this](const std::string& ticket, Descriptor socket) { admit(ticket, std::move(socket)); });
-      set.on_readable(signals.fd(), [&] { take_signals(signals); });
-      set.on_readable(lifeline.get(), [this] { ending_ = Error{"the agent's supervisor was killed"}; });
-      if (!outbox_.empty()) set.on_writable(STDOUT_FILENO, [] {});
-      // Last, because a frame may remove a channel that the handlers above belong to.
-      set.on_readable(STDIN_FILENO, [this] { read_frames(); });
+      watch_channels(set);
+      watch_controller(set);
       set.wait(heartbeat_.or_sooner(silence_));
-
-      if (silence_.passed() && !wait_readable(STDIN_FILENO, Deadline::in(0))) {
-        ending_ = Error{"the controller fell silent"};
-      }
-      if (heartbeat_.passed()) {
-        if (outbox_.empty()) send({.kind = FrameKind::heartbeat});
-        heartbeat_ = Deadline::in(kHeartbeatSeconds);
-      }
-      if (!outbox_.flush(STDOUT_FILENO)) ending_ = Done{};
+      for (auto& entry : channels_) entry.second.report_remains();
+      keep_in_touch();
     }
-    return *ending_;
+    Status outcome = *ending_;
+    give_ranks_their_grace();
+    return outcome;
   }
 
  private:
   void send(const Frame& frame) {
-    outbox_.push(frame_header(frame));
-    outbox_.push(frame.payload);
+    if (!ending_) link_.send(frame);
+  }
+
+  void watch_channels(PollSet& set) {
+    size_t spooled = 0;
+    for (const auto& entry : channels_) spooled += entry.second.spooled_bytes();
+    const bool may_spool = now() - heard_at_ > kAwaySeconds && spooled < kMaxSpooledBytes;
+    for (auto& entry : channels_) entry.second.watch(set, may_spool);
+    set.on_readable(supervisor_.signals.fd(), [this] { take_signals(); });
+  }
+
+  void watch_controller(PollSet& set) {
+    doorway_.watch(
+        set, [this](const std::string& ticket, Descriptor socket) { admit(ticket, std::move(socket)); });
+    set.on_readable(supervisor_.lifeline.get(),
+                    [this] { ending_ = Error{"the agent's supervisor was killed"}; });
+    if (!link_.outbox().empty()) set.on_writable(output_, [] {});
+    // Last, because a frame may remove a channel that the other handlers belong to.
+    set.on_readable(input_, [this] { read_frames(); });
+  }
+
+  void keep_in_touch() {
+    if (silence_.passed() && !wait_readable(input_, Deadline::in(0)))
+      ending_ = Error{"the controller fell silent"};
+    if (heartbeat_.passed()) {
+      if (link_.outbox().empty()) link_.send_heartbeat();
+      heartbeat_ = Deadline::in(kHeartbeatSeconds);
+    }
+    if (output_ < 0) link_.outbox() = {};
+    // A farewell may still be waiting on the input, so a job's agent reads that to its end.
+    if (!link_.outbox().flush(output_) && !outlives_login_) lose_login();
+  }
+
+  void lose_login() {
+    if (!outlives_login_ && !ending_) ending_ = Done{};
+    input_ = -1;
+    output_ = -1;
+    rejoined_.close();
+    silence_ = silence_.or_sooner(Deadline::in(setup_.silence_seconds));
+  }
+
+  // Their output is still read, or writing a last line would kill them.
+  void give_ranks_their_grace() {
+    doorway_.close();
+    for (auto& entry : channels_) entry.second.terminate_rank();
+    const Deadline end = Deadline::in(setup_.grace_seconds);
+    const auto is_running = [](const auto& entry) { return entry.second.is_running_rank(); };
+    while (any(channels_, is_running) && !end.passed()) {
+      PollSet set;
+      watch_channels(set);
+      set.wait(end.or_sooner(Deadline::in(kHeartbeatSeconds)));
+      for (auto& entry : channels_) entry.second.report_remains();
+    }
   }
 
   void read_frames() {
-    if (read_some(STDIN_FILENO, inbox_.buffer()) == ReadOutcome::closed && !ending_) ending_ = Done{};
+    if (input_ < 0) return;
+    const bool closed = read_some(input_, link_.buffer()) == ReadOutcome::closed;
     while (!ending_) {
-      const auto frame = inbox_.next();
-      if (frame && !*frame) return;
+      const auto frame = link_.next();
+      if (frame && !*frame) break;
       const Status handled = frame ? handle(**frame) : frame.error();
       if (!handled) ending_ = handled;
     }
+    if (closed) lose_login();
   }
 
   Status handle(const Frame& frame) {
     Status status = Done{};
     if (frame.kind == FrameKind::setup) {
       status = set_up(frame.payload);
+    } else if (frame.kind == FrameKind::farewell) {
+      ending_ = Done{};
+    } else if (frame.kind == FrameKind::outlive) {
+      outlives_login_ = true;
     } else if (frame.kind == FrameKind::spawn) {
       status = open_channel(frame);
     } else if (frame.kind == FrameKind::sweep) {
@@ -91,22 +144,24 @@ class Agent {
     } else if (const auto channel = channels_.find(frame.channel); channel != channels_.end()) {
       channel->second.handle(frame);
     }
-    silence_ = frame.kind == FrameKind::hold ? Deadline::never() : Deadline::in(silence_seconds_);
+    heard_at_ = now();
+    silence_ = frame.kind == FrameKind::hold ? Deadline::never() : Deadline::in(setup_.silence_seconds);
     return status;
   }
 
   Status set_up(std::string_view payload) {
     const auto setup = decode<Setup>(payload);
     if (!setup) return setup.error();
-    silence_seconds_ = setup->silence_seconds;
-    job_ = make_job_environment(current_environment(), setup->exported);
+    setup_ = *setup;
+    supervisor_.grace_seconds = setup_.grace_seconds;
+    job_ = make_job_environment(current_environment(), setup_);
     job_.variables[kAgentMark] =
         fmt::format("{} {}", getpid(), read_process(getpid()).value_or(ProcessEntry{}).start_ticks);
     const std::string hello = encode(Hello{.identity = read_identity(),
                                            .settings = job_.settings,
                                            .program = fmt::format("/proc/{}/exe", link_target("/proc/self")),
                                            .socket = doorway_.name(),
-                                           .scratch = scratch_});
+                                           .scratch = supervisor_.scratch});
     send({.kind = FrameKind::hello, .payload = hello});
     return Done{};
   }
@@ -114,6 +169,7 @@ class Agent {
   Status open_channel(const Frame& frame) {
     const auto request = decode<SpawnRequest>(frame.payload);
     if (!request) return request.error();
+    if (request->is_rank) setup_.silence_seconds = setup_.job_silence_seconds;
     const auto [entry, is_new] = channels_.try_emplace(frame.channel, frame.channel, *request,
                                                        [this](const Frame& reply) { send(reply); });
     if (is_new && request->ticket.empty()) entry->second.start(job_.variables);
@@ -121,14 +177,22 @@ class Agent {
   }
 
   void admit(const std::string& ticket, Descriptor socket) {
-    const pid_t pid = peer_of(socket).value_or(ucred{}).pid;
+    if (ticket == kRejoinTicket) return take_over_login(std::move(socket));
     for (auto& entry : channels_) {
-      if (entry.second.awaits(ticket)) return entry.second.attach(std::move(socket), pid);
+      if (entry.second.awaits(ticket)) return entry.second.attach(std::move(socket));
     }
   }
 
-  void take_signals(SignalQueue& signals) {
-    for (const int signal : signals.take()) {
+  void take_over_login(Descriptor socket) {
+    if (!outlives_login_) return;
+    rejoined_ = std::move(socket);
+    input_ = rejoined_.get();
+    output_ = rejoined_.get();
+    link_.restart();
+  }
+
+  void take_signals() {
+    for (const int signal : supervisor_.signals.take()) {
       if (signal != SIGCHLD) ending_ = Error{"the agent " + describe_status(-signal)};
     }
     int wait_status = 0;
@@ -140,12 +204,16 @@ class Agent {
   }
 
   Doorway doorway_;
-  std::string scratch_;
+  Supervisor supervisor_;
+  Setup setup_{.silence_seconds = kSetupSeconds};
   JobEnvironment job_;
-  FrameReader inbox_;
-  WriteQueue outbox_;
+  FrameLink link_;
+  int input_ = STDIN_FILENO;  // These two are -1 between logins.
+  int output_ = STDOUT_FILENO;
+  Descriptor rejoined_;
+  bool outlives_login_ = false;
   std::map<uint32_t, Channel> channels_;
-  double silence_seconds_ = kSetupSeconds;
+  double heard_at_ = now();
   Deadline silence_ = Deadline::in(kSetupSeconds);
   Deadline heartbeat_ = Deadline::in(kHeartbeatSeconds);
   std::optional<Status> ending_;
@@ -153,13 +221,13 @@ class Agent {
 
 }  // namespace
 
-Status serve_controller(SignalQueue& signals, const Descriptor& lifeline, const std::string& scratch) {
+Status serve_controller(const Supervisor& supervisor) {
   allow_many_descriptors();
   set_nonblocking(STDIN_FILENO);
   set_nonblocking(STDOUT_FILENO);
   auto doorway = Doorway::open();
   if (!doorway) return doorway.error();
-  return Agent(std::move(*doorway), scratch).serve(signals, lifeline);
+  return Agent(std::move(*doorway), supervisor).serve();
 }
 
 }  // namespace allclear

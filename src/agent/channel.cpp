@@ -3,12 +3,17 @@
 #include <sys/ioctl.h>
 
 #include <csignal>
+#include <limits>
+
+#include "agent/descendants.h"
+#include "base/files.h"
 
 namespace allclear {
 namespace {
 
 constexpr std::array kInbound = {Stream::input, Stream::control};
 constexpr std::array kOutbound = {Stream::output, Stream::errors, Stream::control};
+constexpr double kSecondsBetweenLooks = 0.2;
 
 }  // namespace
 
@@ -24,29 +29,28 @@ Result<StreamEnds> Channel::open_streams() {
     pipes_[i].fd = std::move(made[i]->ours);
     theirs[i] = std::move(made[i]->theirs);
   }
+  input_pipe_ = link_target(fmt::format("/proc/self/fd/{}", theirs[0].get()));
   return theirs;
 }
 
 void Channel::start(const Environment& job_environment) {
   const auto ends = open_streams();
   if (!ends) return fail(ends.error());
-  Command command = make_command(request_, job_environment, *ends);
-  command.own_session = true;
-  const auto child = spawn(command);
+  const auto child = spawn(make_command(request_, job_environment, *ends));
   if (!child) return fail(child.error());
   pid_ = *child;
+  group_ = *child;
   send_({.kind = FrameKind::started, .channel = id_, .value = pid_});
 }
 
 bool Channel::awaits(const std::string& ticket) const { return !started_ && request_.ticket == ticket; }
 
-void Channel::attach(Descriptor socket, pid_t pid) {
+void Channel::attach(Descriptor socket) {
   const auto ends = open_streams();
   const Status sent = ends ? send_streams(socket.get(), *ends) : ends.error();
   if (!sent) return fail(sent.error());
   attached_ = std::move(socket);
   to_attached_.push(encode(request_) + "\n");
-  send_({.kind = FrameKind::started, .channel = id_, .value = pid});
 }
 
 void Channel::fail(const Error& error) {
@@ -55,14 +59,20 @@ void Channel::fail(const Error& error) {
   exited(kCouldNotStart);
 }
 
-void Channel::watch(PollSet& set) {
+size_t Channel::spooled_bytes() const {
+  size_t total = 0;
+  for (const Pipe& each : pipes_) total += each.spooled_bytes;
+  return total;
+}
+
+void Channel::watch(PollSet& set, bool may_spool) {
   for (const Stream stream : kInbound) {
     const Pipe& inbound = pipe(stream);
     if (inbound.inbound.empty() && !inbound.close_when_written) continue;
     set.on_writable(inbound.fd.get(), [this, stream] { write_inbound(stream); });
   }
   for (const Stream stream : kOutbound) {
-    if (pipe(stream).credit <= 0) continue;
+    if (pipe(stream).credit <= 0 && !(may_spool && request_.is_rank)) continue;
     set.on_readable(pipe(stream).fd.get(), [this, stream] { read_outbound(stream, kWindowBytes); });
   }
   set.on_readable(attached_.get(), [this] { read_attached(); });
@@ -74,13 +84,42 @@ void Channel::handle(const Frame& frame) {
   Pipe& target = pipe(frame.stream);
   if (frame.kind == FrameKind::data && (target.fd || !started_)) target.inbound.push(frame.payload);
   if (frame.kind == FrameKind::close) target.close_when_written = true;
-  if (frame.kind == FrameKind::credit) target.credit += frame.value;
+  if (frame.kind == FrameKind::credit) {
+    target.credit += frame.value;
+    send_spool(frame.stream, true);
+  }
   if (frame.kind == FrameKind::signal) send_signal(frame.value);
 }
 
 void Channel::send_signal(int signal) {
-  if (pid_ > 0) kill(-pid_, signal);
-  if (attached_) to_attached_.push(fmt::format("{}\n", signal));
+  signalled_ = true;
+  if (pid_ > 0) {
+    kill(-pid_, signal);
+  } else if (group_ > 0) {
+    signal_group(group_, signal);
+  }
+}
+
+void Channel::terminate_rank() {
+  for (const Stream stream : kOutbound) {
+    pipe(stream).credit = std::numeric_limits<int64_t>::max();
+    send_spool(stream, false);
+  }
+  if (request_.is_rank && !signalled_) send_signal(SIGTERM);
+}
+
+void Channel::report_remains() {
+  if (!has_exited_ || !request_.is_rank || remains_ == Remains::nothing) return;
+  const Remains before = remains_;
+  if (group_ == 0 || kill(-group_, 0) != 0) {
+    group_ = 0;
+    remains_ = Remains::nothing;
+  } else if (next_look_.passed()) {
+    remains_ = has_unread_pipe(group_, input_pipe_) ? Remains::filter : Remains::processes;
+    next_look_ = Deadline::in(kSecondsBetweenLooks);
+  }
+  if (remains_ != before)
+    send_({.kind = FrameKind::remains, .channel = id_, .value = static_cast<int32_t>(remains_)});
 }
 
 void Channel::write_inbound(Stream stream) {
@@ -97,38 +136,74 @@ void Channel::write_inbound(Stream stream) {
   }
 }
 
-void Channel::read_outbound(Stream stream, size_t most) {
+size_t Channel::read_outbound(Stream stream, size_t most) {
   Pipe& source = pipe(stream);
   std::string data;
   if (source.fd && read_some(source.fd.get(), data, most) == ReadOutcome::closed) {
     source.fd.close();
+    source.close_when_sent = true;
+  }
+  const size_t size = data.size();
+  source.spooled_bytes += size;
+  // Single lines are joined, or a long outage would leave millions of pieces.
+  if (!source.spool.empty() && source.spool.back().size() + size <= kWindowBytes) {
+    source.spool.back() += data;
+  } else if (size > 0) {
+    source.spool.push_back(std::move(data));
+  }
+  send_spool(stream, true);
+  return size;
+}
+
+void Channel::send_spool(Stream stream, bool needs_credit) {
+  Pipe& source = pipe(stream);
+  while (!source.spool.empty() && (source.credit > 0 || !needs_credit)) {
+    const std::string& data = source.spool.front();
+    send_({.kind = FrameKind::data, .channel = id_, .stream = stream, .payload = data});
+    source.credit -= static_cast<int64_t>(data.size());
+    source.spooled_bytes -= data.size();
+    source.spool.pop_front();
+  }
+  if (source.spool.empty() && source.close_when_sent) {
+    source.close_when_sent = false;
     send_({.kind = FrameKind::close, .channel = id_, .stream = stream});
   }
-  source.credit -= static_cast<int64_t>(data.size());
-  if (!data.empty()) send_({.kind = FrameKind::data, .channel = id_, .stream = stream, .payload = data});
 }
 
 void Channel::read_attached() {
   if (!attached_) return;
   const bool closed = read_some(attached_.get(), from_attached_) == ReadOutcome::closed;
-  const auto line = take_line(from_attached_);
-  if (!line && !closed) return;
+  while (const auto line = take_line(from_attached_)) {
+    const auto number = static_cast<int>(parse_integer(*line).value_or(0));
+    if (group_ == 0) {
+      group_ = number;
+      send_({.kind = FrameKind::started, .channel = id_, .value = group_});
+      continue;
+    }
+    exited(number);
+    // A launcher that learns of a bad end kills the other ranks at once. So it is kept waiting.
+    const bool ends_job = request_.is_rank && (number != 0 || signalled_);
+    if (!ends_job) attached_.close();
+  }
+  if (!closed) return;
   attached_.close();
-  exited(static_cast<int>(parse_integer(line.value_or("")).value_or(-SIGKILL)));
+  if (!has_exited_) exited(-SIGKILL);
 }
 
-// What the process wrote goes first, credit or not: a pipe holds little. A stray child may write more later.
+// What the process wrote goes first, credit or not. A stray child may write more later.
 void Channel::exited(int status) {
   pid_ = 0;
+  has_exited_ = true;
+  if (!request_.is_rank) group_ = 0;
   for (const Stream stream : kOutbound) {
-    Pipe& source = pipe(stream);
     int waiting = 0;
-    if (!source.fd || ioctl(source.fd.get(), FIONREAD, &waiting) != 0) continue;
-    for (const int64_t end = source.credit - waiting; source.fd && source.credit > end;) {
-      const int64_t before = source.credit;
-      read_outbound(stream, static_cast<size_t>(before - end));
-      if (source.credit == before) break;
+    if (pipe(stream).fd) ioctl(pipe(stream).fd.get(), FIONREAD, &waiting);
+    for (auto left = static_cast<size_t>(waiting); left > 0;) {
+      const size_t count = read_outbound(stream, left);
+      if (count == 0) break;
+      left -= count;
     }
+    send_spool(stream, false);
   }
   send_({.kind = FrameKind::exit, .channel = id_, .value = status});
 }

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <csignal>
 #include <cstring>
 
 #include "base/lists.h"
@@ -27,7 +28,8 @@ Command make_command(const SpawnRequest& request, Environment environment, const
   Command command{.arguments = request.arguments,
                   .directory = request.directory,
                   .streams = {ends[0].get(), ends[1].get(), ends[2].get()},
-                  .dies_with_parent = true};
+                  .own_session = true,
+                  .parent_death_signal = request.is_rank ? SIGTERM : SIGKILL};
   apply_changes(request.changes, environment);
   if (request.task) {
     command.program = kThisProgram;

@@ -1,11 +1,15 @@
 #include "agent/descendants.h"
 
+#include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "base/deadline.h"
+#include "base/descriptor.h"
+#include "base/files.h"
 #include "base/lists.h"
 #include "base/process_table.h"
 #include "model/administration.h"
@@ -50,11 +54,28 @@ int signal_descendants(int signal) {
   return count;
 }
 
-void end_descendants() {
+void signal_group(pid_t group, int signal) {
+  for (const ProcessEntry& process : own_descendants()) {
+    if (process.group == group) signal_process(process.pid, process.start_ticks, signal);
+  }
+}
+
+bool has_unread_pipe(pid_t group, const std::string& ignored_pipe) {
+  return any(own_descendants(), [&](const ProcessEntry& process) {
+    const std::string input = fmt::format("/proc/{}/fd/0", process.pid);
+    const std::string target = process.group == group ? link_target(input) : "";
+    if (!target.starts_with("pipe:") || target == ignored_pipe) return false;
+    const Descriptor pipe(open(input.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    int unread = 0;
+    return ioctl(pipe.get(), FIONREAD, &unread) == 0 && unread > 0;
+  });
+}
+
+void end_descendants(double grace_seconds) {
   if (!has_children()) return;
   signal_descendants(SIGTERM);
-  const Deadline polite = Deadline::in(kPoliteSeconds);
-  for (const Deadline last = Deadline::in(kMostSeconds); has_children() && !last.passed();) {
+  const Deadline polite = Deadline::in(std::max(grace_seconds, kPoliteSeconds));
+  for (const Deadline last = Deadline::in(grace_seconds + kMostSeconds); has_children() && !last.passed();) {
     if (polite.passed()) signal_descendants(SIGKILL);
     usleep(kPauseMicroseconds);
   }

@@ -8,8 +8,8 @@
 
 namespace allclear {
 
-// The Unix socket by which processes that mpirun starts find the agent. It is abstract, so no file can be
-// left behind, and it admits only our own user.
+// The Unix socket by which a new login, and processes that mpirun starts, find the agent. It is abstract, so
+// no file can be left behind, and it admits only our own user.
 class Doorway {
  public:
   using Admit = std::function<void(const std::string& ticket, Descriptor socket)>;
@@ -18,6 +18,7 @@ class Doorway {
   static Result<Descriptor> knock(const std::string& name, const std::string& ticket);
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  void close() { listener_.close(); }
   void watch(PollSet& set, const Admit& admit);
 
  private:

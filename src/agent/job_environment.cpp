@@ -16,10 +16,21 @@ std::string overlay_path(const std::string& name, const std::string& exported, c
   return join(directories, ":");
 }
 
+// A path of the user's machine means nothing in a container that lacks it, or that has its own.
+bool fits_container(const Variable& variable, const Environment& container) {
+  if (!variable.value || !variable.value->starts_with('/')) return true;
+  const std::string first_path = variable.value->substr(0, variable.value->find(':'));
+  return !container.contains(variable.name) && exists(directory_of(first_path));
+}
+
 }  // namespace
 
-JobEnvironment make_job_environment(const Environment& node, const std::vector<Variable>& exported) {
+JobEnvironment make_job_environment(const Environment& node, const Setup& setup) {
+  const std::vector<Variable>& exported = setup.exported;
   JobEnvironment job{.variables = node};
+  for (const Variable& variable : setup.inherited) {
+    if (!setup.contained || fits_container(variable, node)) apply_changes({variable}, job.variables);
+  }
   for (const Variable& variable : exported) {
     const std::string own = value_in(node, variable.name);
     if (!is_search_path(variable.name)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/protocol.h"
 #include "model/settings.h"
 
 namespace allclear {
@@ -11,6 +12,6 @@ struct JobEnvironment {
 
 // Neither `ssh CMD` nor a login shell sees what the user exported, so the controller's values are laid over
 // the node's own. Of its search paths, only directories that this node has count.
-JobEnvironment make_job_environment(const Environment& node, const std::vector<Variable>& exported);
+JobEnvironment make_job_environment(const Environment& node, const Setup& setup);
 
 }  // namespace allclear

@@ -1,5 +1,6 @@
 #include "agent/supervisor.h"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,8 +26,8 @@ std::string make_scratch_directory() {
   return "";
 }
 
-void clean_up(const std::string& scratch) {
-  end_descendants();
+void clean_up(const std::string& scratch, double grace_seconds = 0) {
+  end_descendants(grace_seconds);
   if (!scratch.empty()) remove_tree(scratch);
 }
 
@@ -39,7 +40,9 @@ int run_supervised_agent() {
   SignalQueue signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP});
   auto lifeline = pipe_from_child();
   const std::string scratch = make_scratch_directory();
-  const pid_t inner = lifeline ? fork() : -1;
+  void* shared = mmap(nullptr, sizeof(double), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  auto* grace_seconds = static_cast<double*>(shared);
+  const pid_t inner = lifeline && shared != MAP_FAILED ? fork() : -1;
   if (inner < 0) {
     std::perror("allclear: starting the agent");
     clean_up(scratch);
@@ -48,7 +51,7 @@ int run_supervised_agent() {
   if (inner == 0) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     lifeline->theirs.close();
-    const Status served = serve_controller(signals, lifeline->ours, scratch);
+    const Status served = serve_controller({signals, lifeline->ours, scratch, *grace_seconds});
     if (!served) std::fprintf(stderr, "allclear: %s\n", served.error().message.c_str());
     clean_up(scratch);
     return served ? 0 : 1;
@@ -60,7 +63,7 @@ int run_supervised_agent() {
       if (signal != SIGCHLD) kill(inner, SIGTERM);
     }
   }
-  clean_up(scratch);
+  clean_up(scratch, *grace_seconds);
   return shell_status(status_of(wait_status));
 }
 

@@ -40,24 +40,37 @@ Result<Attachment> attach(const std::string& socket_name, const std::string& tic
   return attachment;
 }
 
-// Passes on the agent's signals. The launcher's reach the child by themselves, as they go to the process
-// group.
+// The agent signals the child itself. The launcher's signals are passed on, but not to the rank of a job.
 int watch_child(pid_t child, Attachment& attachment, SignalQueue& signals) {
   int wait_status = 0;
   while (waitpid(child, &wait_status, WNOHANG) == 0) {
-    while (const auto line = take_line(attachment.from_agent)) {
-      kill(child, static_cast<int>(parse_integer(*line).value_or(0)));
-    }
     PollSet set;
-    set.on_readable(signals.fd(), [&] { signals.take(); });
+    set.on_readable(signals.fd(), [&] {
+      for (const int signal : signals.take()) {
+        if (signal != SIGCHLD && !attachment.request.is_rank) kill(-child, signal);
+      }
+    });
     set.on_readable(attachment.agent.get(), [&] {
       if (read_some(attachment.agent.get(), attachment.from_agent) != ReadOutcome::closed) return;
       attachment.agent.close();
-      kill(child, SIGKILL);
+      kill(-child, SIGKILL);
     });
     set.wait(Deadline::never());
   }
   return status_of(wait_status);
+}
+
+int run_child(Attachment& attachment) {
+  SignalQueue signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP});
+  const auto child = spawn(make_command(attachment.request, current_environment(), attachment.streams));
+  if (!child) (void)write_all(attachment.streams[2].get(), "allclear: " + child.error().message + "\n");
+  attachment.streams = {};
+  (void)write_all(attachment.agent.get(), fmt::format("{}\n", child.value_or(getpid())));
+  const int status = child ? watch_child(*child, attachment, signals) : kCouldNotStart;
+  (void)write_all(attachment.agent.get(), fmt::format("{}\n", status));
+  // The agent closes the socket when the launcher may know.
+  if (attachment.agent) wait_readable(attachment.agent.get(), Deadline::never());
+  return shell_status(status);
 }
 
 }  // namespace
@@ -84,13 +97,18 @@ Result<int> run_as_mpi_rank(const Strings& arguments) {
   auto attachment = attach(arguments[0], rank_ticket(arguments[1], static_cast<size_t>(*rank)));
   if (!attachment) return attachment.error();
 
-  SignalQueue signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP});
-  const auto child = spawn(make_command(attachment->request, current_environment(), attachment->streams));
-  if (!child) (void)write_all(attachment->streams[2].get(), "allclear: " + child.error().message + "\n");
+  if (!attachment->request.is_rank) return run_child(*attachment);
+
+  // Launchers kill a whole process group without grace, so the rank's parent must be outside this one.
+  const pid_t parent_of_rank = fork();
+  if (parent_of_rank < 0) return system_error("starting the rank");
+  if (parent_of_rank == 0) {
+    setsid();
+    return run_child(*attachment);
+  }
+  attachment->agent.close();
   attachment->streams = {};
-  const int status = child ? watch_child(*child, *attachment, signals) : kCouldNotStart;
-  (void)write_all(attachment->agent.get(), fmt::format("{}\n", status));
-  return shell_status(status);
+  return shell_status(wait_for_exit(parent_of_rank));
 }
 
 }  // namespace allclear

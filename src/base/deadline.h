@@ -6,7 +6,7 @@
 
 namespace allclear {
 
-// The time that this process has spent suspended by Ctrl-Z. It counts against no deadline.
+// The time that this process has spent stopped, as by Ctrl-Z. It counts against no deadline.
 inline double seconds_suspended = 0;
 
 // Seconds on a clock that never jumps. All durations in the project are seconds.

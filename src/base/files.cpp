@@ -92,6 +92,12 @@ Status replace_file(const std::string& path, std::string_view content, unsigned 
   const Descriptor file(
       open(draft.c_str(), O_WRONLY | O_CLOEXEC | (in_place ? O_APPEND : O_CREAT | O_EXCL), mode));
   if (!file) return system_error(path);
+  if (struct stat old{}; !in_place && stat(target.c_str(), &old) == 0) {
+    // If the group can't be kept, its rights must not pass to ours.
+    const bool keeps_owner = fchown(file.get(), old.st_uid, old.st_gid) == 0 ||
+                             fchown(file.get(), static_cast<uid_t>(-1), old.st_gid) == 0;
+    fchmod(file.get(), old.st_mode & (keeps_owner ? 0777U : 0707U));
+  }
   Status status = write_all(file.get(), content);
   if (status && !in_place && rename(draft.c_str(), target.c_str()) != 0) status = system_error("renaming");
   if (status) return status;
@@ -145,7 +151,14 @@ std::string glob_escape(std::string_view path) {
   return escaped;
 }
 
+bool is_same_file(const std::string& a, const std::string& b) {
+  if (is_special(a) || is_special(b)) return false;
+  if (exists(a) || exists(b)) return real_path(a) == real_path(b);
+  return base_name(a) == base_name(b) && real_path(directory_of(a)) == real_path(directory_of(b));
+}
+
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+bool is_regular_file(const std::string& path) { return has_type(path, S_IFREG); }
 bool is_directory(const std::string& path) { return has_type(path, S_IFDIR); }
 bool is_executable(const std::string& path) {
   return has_type(path, S_IFREG) && access(path.c_str(), X_OK) == 0;

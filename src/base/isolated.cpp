@@ -19,7 +19,7 @@ Result<std::string> capture(const Strings& arguments) {
   auto output = pipe_from_child();
   if (!output) return output.error();
   const int fd = output->theirs.get();
-  const auto child = spawn({.arguments = arguments, .streams = {-1, fd, fd}, .dies_with_parent = true});
+  const auto child = spawn({.arguments = arguments, .streams = {-1, fd, fd}, .parent_death_signal = SIGKILL});
   if (!child) return child.error();
   output->theirs.close();
   std::string text;

@@ -36,7 +36,9 @@ void reset_signals() {
 void become(const Command& command, const std::string& path, char** arguments, char** environment,
             pid_t parent) {
   if (command.own_session) setsid();
-  if (command.dies_with_parent && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) return;
+  if (command.parent_death_signal != 0) {
+    if (prctl(PR_SET_PDEATHSIG, command.parent_death_signal) != 0 || getppid() != parent) return;
+  }
   reset_signals();
   for (int target = 0; target < 3; ++target) {
     const int given = command.streams[static_cast<size_t>(target)];

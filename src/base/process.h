@@ -21,7 +21,7 @@ struct Command {
   std::array<int, 3> streams = {-1, -1, -1};  // stdin, stdout, stderr; -1 is /dev/null.
   int inherited = -1;                         // One more descriptor that the child keeps, under its number.
   bool own_session = false;                   // No terminal, and none of the keyboard's signals.
-  bool dies_with_parent = false;
+  int parent_death_signal = 0;                // What it gets when this process dies; 0 for nothing.
 };
 
 // Never through a shell. A program that can't be started is an error here, not an exit status later.

@@ -30,6 +30,7 @@ std::optional<ProcessEntry> read_process(pid_t pid) {
   return ProcessEntry{.pid = pid,
                       .start_ticks = number(22),
                       .parent = static_cast<pid_t>(number(4)),
+                      .group = static_cast<pid_t>(number(5)),
                       .session = static_cast<pid_t>(number(6)),
                       .state = fields[0][0],
                       .name = stat.substr(open + 1, close - open - 1),

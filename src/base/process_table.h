@@ -14,6 +14,7 @@ struct ProcessEntry {
   pid_t pid = 0;
   int64_t start_ticks = 0;
   pid_t parent = 0;
+  pid_t group = 0;
   pid_t session = 0;
   char state = '?';
   std::string name;

@@ -10,16 +10,19 @@
 #include "cluster/examine.h"
 #include "cluster/reach.h"
 #include "fabric/engines.h"
+#include "fabric/tuning_fit.h"
 #include "model/tuning.h"
 #include "report/bench_table.h"
 #include "report/json_report.h"
 #include "rules/bandwidth.h"
+#include "rules/baseline.h"
 
 namespace allclear {
 namespace {
 
 constexpr size_t kMostBaselineBytes = size_t{256} << 20;
 constexpr size_t kMostTunedRows = 6;
+constexpr int kMaxRepeats = 2;
 
 Result<SavedRun> load_baseline(const std::string& path) {
   const auto text = read_user_text(path, kMostBaselineBytes);
@@ -57,7 +60,10 @@ class Bench {
       snapshot_.links = timed_->links;
       snapshot_.rdma_links = timed_->rdma_links;
     }
+    for (int repeat = 0; repeat < kMaxRepeats && plan_ && !cluster_.stopped(); ++repeat)
+      repeat_what_falls_short();
     record_losses(cluster_, snapshot_.nodes);
+    mask_secrets(snapshot_);
     snapshot_.seconds = now() - start;
     return cluster_.interruption() != 0 ? 0 : report();
   }
@@ -76,6 +82,8 @@ class Bench {
       return Done{};
     auto plan = plan_bench(snapshot_, fabric, engine, request_);
     if (!plan) return plan.error();
+    if (const Status fits = gates_.baseline ? check_baseline_fits(*gates_.baseline, *plan) : Done{}; !fits)
+      return fits.error().within("--baseline");
     const CollectiveTrial* on_device = find_variant(snapshot_, fabric, engine);
     if (request_.device_buffers && (on_device == nullptr || !on_device->passed())) return Done{};
     snapshot_.collectives.clear();
@@ -84,7 +92,35 @@ class Bench {
       if (Status tuned = tune(fabric, *plan); !tuned || cluster_.stopped()) return tuned;
     }
     snapshot_.collectives.push_back(sweep(*plan, figures_, prints_table()));
+    if (snapshot_.collectives.back().passed()) plan_ = *plan;
     return Done{};
+  }
+
+  // One pause of a node makes any figure look bad. The table keeps the first; the verdict rests on the best.
+  void repeat_what_falls_short() {
+    const Situation situation(snapshot_);
+    BenchPlan again = *plan_;
+    again.sweep.cases.clear();
+    again.sweep.cycles = 1;
+    std::vector<size_t> rows;
+    for (size_t i = 0; i + 1 < figures_.size(); i += 2) {
+      const auto is_short = [&](const Figure& half) {
+        return falls_short(situation, figures_, gates_, half);
+      };
+      if (!is_short(figures_[i]) && !is_short(figures_[i + 1])) continue;
+      rows.push_back(i);
+      again.sweep.cases.push_back(figures_[i].row);
+    }
+    if (rows.empty()) return;
+    std::vector<Figure> repeated;
+    sweep(again, repeated, false);
+    for (size_t i = 0; i < repeated.size(); ++i) {
+      Figure& figure = figures_[rows[i / 2] + i % 2];
+      // Wrong values are never excused.
+      if (figure.timing.wrong > 0) continue;
+      if (repeated[i].timing.wrong > 0 || repeated[i].timing.seconds < figure.timing.seconds)
+        figure = repeated[i];
+    }
   }
 
   // On a copy, because the plan points into the snapshot.
@@ -144,8 +180,10 @@ class Bench {
                                           [&] { return end.milliseconds_left() / 1000.0; });
     if (cluster_.stopped()) return Done{};
     tuning_text_ = tuning_comments(tuning, sample);
-    plan = with_settings(plan, snapshot_.request.tuned = tuning.settings);
-    return tuning.runs == 0 ? Done{} : save_tuning(tuning_path(), {snapshot_.host_names(), tuning.settings});
+    snapshot_.request.tuned = tuning.settings;
+    plan = with_settings(plan, tuning.settings);
+    if (tuning.runs == 0) return Done{};
+    return save_tuning(tuning_path(), tuning_for(snapshot_, plan.trial.engine, tuning.settings));
   }
 
   int report() {
@@ -162,6 +200,12 @@ class Bench {
                              : options_.csv ? csv_report(figures_)
                                             : (complete ? table_footer(figures_) : "") + comments,
                              assessment.verdict <= Verdict::usable ? 0 : kExitFailed);
+    const bool would_replace_baseline =
+        options_.save && options_.baseline && is_same_file(*options_.save, *options_.baseline);
+    if (status != 0 && would_replace_baseline) {
+      remark("--save: this run has failed, so the baseline stays as it is");
+      return status;
+    }
     const Status saved = options_.save && complete ? replace_file(*options_.save, json) : Done{};
     return saved ? status : complain(saved.error().within("--save"));
   }
@@ -172,6 +216,7 @@ class Bench {
   const Gates& gates_;
   Snapshot snapshot_;
   std::optional<Snapshot> timed_;
+  std::optional<BenchPlan> plan_;  // Of a sweep that has passed.
   std::vector<Figure> figures_;
   std::string tuning_text_;
 };
@@ -183,8 +228,8 @@ int run_bench(const BenchOptions& options) {
   if (!request) return complain(request.error());
   if (options.device_buffers && options.request.engine.value_or(Engine::mpi) != Engine::mpi)
     return complain({"--device-buffers is for --engine mpi"});
-  if (const Status writable = options.save ? check_writable(*options.save) : Done{}; !writable)
-    return complain(writable.error().within("--save"));
+  if (const Status files = check_outputs({{"--save", options.save}}, hostfiles_of(options.target)); !files)
+    return complain(files.error());
   Gates gates{.least_bus_bandwidth = options.least_bus_bandwidth, .device_buffers = options.device_buffers};
   if (options.baseline) {
     const auto baseline = load_baseline(*options.baseline);

@@ -11,6 +11,7 @@ struct BenchOptions {
   CheckRequest request;
   std::string collective;
   std::map<char, std::string> flags;  // Those of nccl-tests, by letter.
+  std::optional<int> per_node;
   bool device_buffers = false;
   bool json = false;
   bool csv = false;

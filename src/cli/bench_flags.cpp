@@ -96,7 +96,9 @@ Result<BenchRequest> parse_bench_request(const BenchOptions& options) {
   reader.size('e', 0, request.most_bytes);
   reader.size('i', 1, request.step_bytes);
   reader.number('f', 1, 1024, request.step_factor);
-  for (const char letter : {'g', 'p'}) reader.number(letter, 1, 1024, request.ranks_per_node);
+  request.ranks_per_node = options.per_node;
+  reader.number('g', 1, 1024, request.gpus_flag);
+  reader.number('p', 0, 1024, request.npus_flag);
   reader.number('n', 1, kLargestCount, sweep.iterations);
   reader.number('w', 0, kLargestCount, sweep.warm_ups);
   reader.number('m', 1, 1024, sweep.aggregated);
@@ -117,6 +119,12 @@ Result<BenchRequest> parse_bench_request(const BenchOptions& options) {
       request.type);
   reader.choice('o', {}, request.reduction);
   if (reader.error) return *reader.error;
+  for (const char* name : {"NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK"}) {
+    const std::string value = get_variable(name);
+    if (!has(Strings{"", "0", "0x0"}, value))
+      return Error{fmt::format(
+          "{}={}: allclear doesn't split the ranks into groups as nccl-tests does; unset it", name, value)};
+  }
   if (request.least_bytes > request.most_bytes)
     return Error{fmt::format("-b {} is more than -e {}", request.least_bytes, request.most_bytes)};
   if (sweep.graph_launches > 0 && sweep.blocking != 0)

@@ -11,13 +11,13 @@ struct BenchFlag {
   const char* help;  // Null for one that we refuse.
 };
 
-inline constexpr std::array<BenchFlag, 29> kBenchFlags = {
+inline constexpr std::array<BenchFlag, 30> kBenchFlags = {
     {{'b', "minbytes", "The first size, such as 8, 4K or 1.5G (default 32M)"},
      {'e', "maxbytes", "The last size (default 32M)"},
      {'i', "stepbytes", "Added at each step (default 1M)"},
      {'f', "stepfactor", "Multiplies at each step, instead"},
-     {'g', "ngpus", "Ranks on each node (default: one for each GPU or NPU)"},
-     {'p', "npus", "The same, as hccl_test has it"},
+     {'g', "ngpus", "GPUs on each node; 1 means one for each process, and so all of them (default)"},
+     {'p', "npus", "NPUs on each node, as in hccl_test; the 0 or 1 of nccl-tests' -p changes nothing"},
      {'n', "iters", "Timed iterations (default: until the time is stable)"},
      {'w', "warmup_iters", "Untimed ones (default 1)"},
      {'m', "agg_iters", "Operations in each iteration (default 1)"},
@@ -41,7 +41,8 @@ inline constexpr std::array<BenchFlag, 29> kBenchFlags = {
      {'S', "report_timestamps"},
      {'M', "memory"},
      {'u', "unalign"},
-     {'I', "per_iter_timing"}}};
+     {'I', "per_iter_timing"},
+     {'K', "per_iter_skip"}}};
 
 Result<BenchRequest> parse_bench_request(const BenchOptions& options);
 

@@ -20,6 +20,30 @@ Status store(const char* option, const std::optional<std::string>& path,
   return stored ? stored : stored.error().within(option);
 }
 
+// The user's own hostfile is rewritten only to take faulty nodes out of it, and is never emptied.
+Status store_healthy(const CheckOptions& options, const Assessment& assessment) {
+  if (!options.healthy) return Done{};
+  const std::string text = healthy_hostfile(assessment);
+  const bool is_input = any(options.target.hostfiles,
+                            [&](const std::string& path) { return is_same_file(path, *options.healthy); });
+  const bool all_healthy = faulty_nodes(assessment.diagnosis).empty();
+  if (is_input && text.empty())
+    remark("--healthy: no node is free of faults, so " + *options.healthy + " stays as it is");
+  if (is_input && (text.empty() || all_healthy)) return Done{};
+  return store("--healthy", options.healthy, [&] { return text; });
+}
+
+Status check_files(const CheckOptions& options) {
+  const NamedFile from{"--from", options.from};
+  const NamedFile save{"--save", options.save};
+  const NamedFile html{"--html", options.html};
+  const NamedFile healthy{"--healthy", options.healthy};
+  // A snapshot may replace a snapshot, and a hostfile a hostfile.
+  Status status = check_outputs({save, html}, hostfiles_of(options.target));
+  if (status) status = check_outputs({html, healthy}, {from, save});
+  return status;
+}
+
 // The hostfile and the list are for use, and not for sharing, so they are never redacted.
 int report(const CheckOptions& options, const Assessment& real, const Assessment& shown) {
   const Status saved = options.save ? save_snapshot(shown.situation.snapshot, *options.save) : Done{};
@@ -30,8 +54,7 @@ int report(const CheckOptions& options, const Assessment& real, const Assessment
                                             : terminal_report(shown, Look::of(STDOUT_FILENO)),
                      good ? 0 : kExitFailed);
   if (options.exclude_list) report_to_stderr(shown.diagnosis);
-  for (const Status& stored : {saved ? saved : saved.error().within("--save"),
-                               store("--healthy", options.healthy, [&] { return healthy_hostfile(real); }),
+  for (const Status& stored : {saved ? saved : saved.error().within("--save"), store_healthy(options, real),
                                store("--html", options.html, [&] { return html_report(shown); })}) {
     if (!stored) status = complain(stored.error());
   }
@@ -41,11 +64,7 @@ int report(const CheckOptions& options, const Assessment& real, const Assessment
 }  // namespace
 
 int run_check(const CheckOptions& options) {
-  for (const auto& [option, path] : {std::pair("--healthy", options.healthy),
-                                     std::pair("--save", options.save), std::pair("--html", options.html)}) {
-    if (const Status writable = path ? check_writable(*path) : Done{}; !writable)
-      return complain(writable.error().within(option));
-  }
+  if (const Status files = check_files(options); !files) return complain(files.error());
   CheckRequest request = options.request;
   request.curve = options.html.has_value();
   const auto snapshot = options.from
@@ -55,7 +74,10 @@ int run_check(const CheckOptions& options) {
   if (!snapshot) return complain(snapshot.error());
   const Assessment assessment(*snapshot);
   if (!options.redact) return report(options, assessment, assessment);
-  const Snapshot anonymous = redacted(*snapshot, random_hex(16));
+  Snapshot anonymous = *snapshot;
+  // An old snapshot doesn't say where it was made, and that is most often here.
+  if (anonymous.controller.host_name.empty()) anonymous.controller = this_controller();
+  anonymous = redacted(std::move(anonymous), random_hex(16));
   return report(options, assessment, Assessment(anonymous));
 }
 

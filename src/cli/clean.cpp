@@ -27,6 +27,13 @@ class Cleaning {
     Page page(Look::of(STDOUT_FILENO));
     write_processes(snapshot_, found_, page);
     if (!options_.json) print(page.text(), 0);
+    for (const std::string& name : options_.match) {
+      const bool matched =
+          any(found_, [&](const FoundProcess& found) { return has(found.process.matches, name); });
+      if (!matched)
+        remark(fmt::format("--match {}: nothing matched; no process runs a program or script of that name",
+                           name));
+    }
 
     const bool agreed =
         pending() > 0 &&
@@ -132,7 +139,7 @@ int run_clean(const CleanOptions& options) {
   for (const std::string& name : options.match) {
     if (name.empty() || contains(name, "/"))
       return complain(
-          {fmt::format("--match \"{}\": give the executable's bare name, such as all_reduce_test", name)});
+          {fmt::format("--match \"{}\": give the bare name of a program or script, such as train.py", name)});
   }
   const auto hosts = resolve_hosts(options.target);
   if (!hosts) return complain(hosts.error());

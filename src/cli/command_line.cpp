@@ -110,6 +110,9 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
   bench->add_option("-T,--timeout", options.row_seconds, "How long one size may take (default 600)")
       ->type_name("SECONDS")
       ->check(kSeconds);
+  bench->add_option("--per-node", options.per_node, "Ranks on each node (default: one for each GPU or NPU)")
+      ->type_name("N")
+      ->check(CLI::Range(int64_t{1}, kMostRanksPerNode));
   bench->add_flag("--device-buffers", options.device_buffers, "Hand MPI buffers that are on the GPU");
   bench->add_flag("--use-busy-gpus", options.request.use_busy_gpus,
                   "Run even on GPUs or NPUs that a job is using");
@@ -205,21 +208,24 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   run->add_option_function<std::string>("--per-node", choose_count, "Processes on each node (default 1)")
       ->type_name("N|gpu");
   run->add_flag("--mpi", options.job.mpi, "Start it under the nodes' own mpirun");
-  run->add_option("-x,--export", options.exports, "Give the job a further variable")
+  run->add_option("-x,--export", options.exports,
+                  "Give the job this variable, or all that fit a pattern such as 'HF_*', even if they look "
+                  "like secrets")
       ->type_name("NAME[=VALUE]")
       ->allow_extra_args(false);
   run->add_flag("--tag", options.output.tag, "Put the rank and node in front of each line");
   run->add_option("--log-dir", options.output.log_directory, "Also keep each rank's output there")
       ->type_name("DIR");
-  run->add_option("--lost-after", options.target.silence_seconds,
-                  "A node that is silent this long is lost (default 10)")
+  run->add_option("--lost-after", options.lost_after_seconds,
+                  "End the job when a node has been silent this long (default 600)")
       ->type_name("SECONDS")
       ->check(kSeconds);
   run->add_option("--stall", options.supervision.stall_seconds,
                   "End a job that prints nothing this long, and show its ranks")
       ->type_name("SECONDS")
       ->check(kSeconds);
-  run->add_option("--grace", options.supervision.grace_seconds, "Between Ctrl-C and the kill (default 10)")
+  run->add_option("--grace", options.supervision.grace_seconds,
+                  "How long the ranks have to end, however the job ends (default 10)")
       ->type_name("SECONDS")
       ->check(kSeconds);
   return run;
@@ -231,7 +237,7 @@ CLI::App* add_clean(CLI::App& app, CleanOptions& options) {
   add_target_options(*clean, options.target);
   clean->remove_option(clean->get_option("--mpirun"));
   clean->add_flag("-y,--yes", options.yes, "End the leftovers without asking");
-  clean->add_option("--match", options.match, "Also end your processes of this executable name")
+  clean->add_option("--match", options.match, "Also end your processes of this program or script")
       ->type_name("NAME")
       ->allow_extra_args(false);
   clean->add_option("--user", options.users, "As root, also end this user's leftovers")
@@ -268,8 +274,7 @@ CLI::App* add_fix(CLI::App& app, FixOptions& options) {
   CLI::Option* apply =
       fix->add_flag("--apply", options.apply, "Run them, as root or through sudo, and check again");
   fix->add_flag("-y,--yes", options.yes, "Don't ask first");
-  fix->add_flag("--persist", options.persist, "Also write a file for netplan or NetworkManager")
-      ->needs(apply);
+  fix->add_flag("--persist", options.persist, "Make them outlast a reboot")->needs(apply);
   fix->add_flag("--json", options.json, "Print one JSON object; the text goes to stderr");
   fix->add_flag("--undo", options.undo, "Take back all that fix has done")->excludes("--persist");
   return fix;
@@ -305,6 +310,8 @@ int run_command_line(const Strings& arguments) {
     env.command = run.job.command = Strings(dashes + 1, own.end());
     own.erase(dashes, own.end());
   }
+  const bool asks_for_help = has(own, "--help") || has(own, "-h") || has(own, "--version");
+  if (has(own, "--json") && !asks_for_help) promise_json(own[0] == "explain" ? "unknown" : "broken");
   try {
     app.parse(Strings(own.rbegin(), own.rend()));
   } catch (const CLI::Success& request) {

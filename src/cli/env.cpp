@@ -33,10 +33,9 @@ Result<NodeIds> chosen_nodes(const Snapshot& snapshot, const std::optional<std::
 
 Result<Snapshot> observe(const EnvOptions& options) {
   if (options.from) return load_snapshot(*options.from);
-  const SurveyRequest survey{.mpirun = options.target.mpirun,
-                             .gpus = options.format == SettingsFormat::mpirun,
-                             .libraries = false,
-                             .processes = false};
+  SurveyRequest survey = survey_for_plan(options.target);
+  survey.gpus |= options.format == SettingsFormat::mpirun;
+  survey.mpi |= options.format == SettingsFormat::mpirun;
   return examine_target(options.target, {}, survey, Depth::plan);
 }
 
@@ -62,6 +61,7 @@ int run_env(const EnvOptions& options) {
                                 : settings_report(assessment.situation, *nodes, options.format);
   if (!settings) return complain(settings.error(), kExitFailed);
   if (snapshot->nodes.size() == 1) remark("a single node needs no settings; name all nodes of the job");
+  for (const std::string& line : plan_notices(*snapshot, assessment.situation.fabric)) remark(line);
   for (const std::string& line : settings->remarks) remark(line);
   return print(settings->text, 0);
 }

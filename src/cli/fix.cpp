@@ -6,6 +6,7 @@
 #include "base/lists.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
+#include "cli/undo.h"
 #include "cluster/examine.h"
 #include "cluster/keepers.h"
 #include "cluster/reach.h"
@@ -19,6 +20,8 @@ namespace {
 
 // One fault can hide the next: no stream shows a narrow switch while a firewall stops it.
 constexpr int kMostPasses = 4;
+// Each finds one or more addresses taken, and the next avoids them.
+constexpr int kMaxPlans = 64;
 
 size_t count_faulty_ports(const Diagnosis& diagnosis, const Strings& causes) {
   size_t count = 0;
@@ -35,35 +38,59 @@ class Fixing {
   std::optional<int> visit(Cluster& cluster) {
     if (const Status resumed = keepers_.ask_all(cluster, {.action = RepairAction::resume}); !resumed)
       return give_up(cluster, resumed.error().within("a fresh login failed"));
-    const auto examined = examine(cluster, {}, survey_for(options_.target), Depth::proof);
+    auto examined = examine(cluster, {}, survey_for(options_.target), Depth::proof);
     cluster.stop_showing_activity();
     if (cluster.interruption() != 0) return 0;
     if (!examined)
       return keepers_.any_armed() ? give_up(cluster, examined.error()) : complain(examined.error());
-    const Snapshot& snapshot = *examined;
-    const Assessment assessment(snapshot);
-    const bool all_reached = assessment.situation.fabric.nodes.size() == snapshot.nodes.size();
-    if (!all_reached && keepers_.any_armed()) return give_up(cluster, {"a node was lost after the change"});
-    if (passes_ == 0) before_ = {assessment.verdict, assessment.diagnosis};
+    Snapshot& snapshot = *examined;
+    if (snapshot.live_nodes().size() < snapshot.nodes.size() && keepers_.any_armed())
+      return give_up(cluster, {"a node was lost after the change"});
+    if (passes_++ == 0) {
+      const Assessment first_look(snapshot);
+      before_ = {first_look.verdict, first_look.diagnosis};
+    }
+    for (int plans = 0; plans < kMaxPlans; ++plans) {
+      const Assessment assessment(snapshot);
+      const std::optional<int> status = act(cluster, assessment);
+      if (taken_.empty()) return status;
+      append(snapshot.nodes[0].facts->administration.neighbours, std::exchange(taken_, {}));
+    }
+    return give_up(cluster,
+                   {"other machines have all the addresses that were tried; name those machines too"});
+  }
 
+ private:
+  // As visit(), unless it finds that addresses of the plan are taken.
+  std::optional<int> act(Cluster& cluster, const Assessment& assessment) {
+    const Snapshot& snapshot = assessment.situation.snapshot;
     // A plan for some of the nodes could give away the addresses of the others.
-    const Repairs repairs = all_reached ? without_those_made(assessment.repairs) : Repairs{};
-    if (passes_ == 0 || !repairs.steps.empty()) say(repair_report(assessment, repairs, look()));
+    const bool all_reached = assessment.situation.fabric.nodes.size() == snapshot.nodes.size();
+    Repairs repairs = all_reached ? without_those_made(assessment.repairs) : Repairs{};
+    const bool probed = probe_addresses(cluster, snapshot, repairs.steps);
+    if (!taken_.empty()) return std::nullopt;
+    if (!probed && !options_.apply)
+      repairs.remarks.emplace_back(
+          "Only root can ask whether other machines have these addresses; --apply does that first.");
+    if (passes_ == 1 || !repairs.steps.empty()) say(repair_report(assessment, repairs, look()));
     if (!options_.apply || !all_reached) {
       if (!repairs.steps.empty())
         say("\n  Nothing was changed. To run these with a rollback timer, add --apply.\n");
-      return options_.json
-                 ? print(json_report(assessment, {.repairs = repairs.steps}), all_reached ? 0 : kExitFailed)
-             : all_reached ? 0
-                           : kExitFailed;
+      const int status = all_reached ? 0 : kExitFailed;
+      return options_.json ? print(json_report(assessment, {.repairs = repairs.steps}), status) : status;
     }
-    if (repairs.steps.empty() || ++passes_ > kMostPasses) return conclude(cluster, assessment);
+    if (repairs.steps.empty() || passes_ > kMostPasses) return conclude(cluster, assessment);
     if (!options_.yes && !confirm(cluster, "Run these commands?")) {
-      return keepers_.any_armed()
-                 ? conclude(cluster, assessment)
-                 : complain({"nothing was changed; answer y on a terminal, or add --yes"}, kExitFailed);
+      if (!made_.empty()) return conclude(cluster, assessment);
+      return give_up(cluster, {"answer y on a terminal, or add --yes"});
     }
-    Status status = apply(cluster, repairs.steps);
+    Status status = arm(cluster, repairs.steps);
+    if (status && !probed) probe_addresses(cluster, snapshot, repairs.steps);
+    if (!taken_.empty()) {
+      say("\n  Another machine has " + taken_[0].text() + ". Planning again.\n");
+      return std::nullopt;
+    }
+    if (status) status = apply(cluster, snapshot, repairs.steps);
     const double seconds = 10 + options_.target.connect_seconds + static_cast<double>(cluster.size()) / 2;
     if (status) status = keepers_.ask_all(cluster, {.action = RepairAction::release, .seconds = seconds});
     if (!status) return give_up(cluster, status.error());
@@ -73,46 +100,27 @@ class Fixing {
     return std::nullopt;
   }
 
-  int undo(Cluster& cluster) {
-    Snapshot snapshot{.nodes = reach_and_survey(cluster, {.gpus = false, .libraries = false, .mpi = false})};
-    cluster.stop_showing_activity();
-    const Situation situation(snapshot);
-    Diagnosis diagnosis;
-    find_unreached_nodes(situation, diagnosis);
-    finish_findings(situation, diagnosis);
-    report_to_stderr(diagnosis);
+  // Fills taken_. False if some node could not ask.
+  bool probe_addresses(Cluster& cluster, const Snapshot& snapshot, const StepsByNode& steps) {
+    // One that only moves from another port would be answered for by its own node.
+    const auto is_new_address = [&](const RepairStep& step) {
+      return step.added_address && all(snapshot.live_nodes(), [&](NodeId node) {
+               return snapshot.facts(node).interface_with(step.added_address->ip) == nullptr;
+             });
+    };
     Keepers::Requests requests;
-    for (const NodeId node :
-         situation.nodes_where([](const Facts& facts) { return facts.administration.has_undo_record; })) {
-      requests[node] = {.action = RepairAction::undo, .spare = addresses_in_use(snapshot, node)};
+    for (const auto& [node, own] : steps) {
+      const auto additions = filtered(own, is_new_address);
+      if (!additions.empty()) requests[node] = {.action = RepairAction::probe, .steps = additions};
     }
-    if (!diagnosis.findings.empty() || cluster.stopped()) return kExitFailed;
-    const NodeIds nodes = mapped(requests, [](const auto& entry) { return entry.first; });
-    if (nodes.empty()) say("\n  There is nothing to undo.\n");
-    if (!nodes.empty() && !options_.yes &&
-        !confirm(cluster, "Undo all repairs on " + situation.names(nodes) + "?"))
-      return complain({"nothing was changed; answer y on a terminal, or add --yes"}, kExitFailed);
-    std::map<NodeId, Strings> done;
-    Status status = arm(cluster, nodes);
-    if (status) status = keepers_.ask(cluster, requests, &done);
-    say(done_report(situation, done, look()));
-    if (!status) return complain(status.error(), kExitFailed);
-    return options_.json ? print(json_report(situation, diagnosis, Verdict::clear, {}), 0) : 0;
+    const Keepers::Probed probed = keepers_.probe(cluster, requests);
+    taken_ = probed.taken;
+    return probed.complete;
   }
 
- private:
   [[nodiscard]] int text_fd() const { return options_.json ? STDERR_FILENO : STDOUT_FILENO; }
   [[nodiscard]] Look look() const { return Look::of(text_fd()); }
   void say(const std::string& text) const { (void)write_all(text_fd(), text); }
-
-  static std::vector<IpAddress> addresses_in_use(const Snapshot& snapshot, NodeId node) {
-    std::vector<std::optional<IpAddress>> found = {snapshot.facts(node).identity.login_address};
-    for (const NetworkUse& use : snapshot.facts(node).administration.uses) found.push_back(use.local);
-    for (const NodeId other : snapshot.live_nodes())
-      found.push_back(snapshot.facts(other).identity.client_address);
-    std::erase(found, std::nullopt);
-    return mapped(found, [](const auto& address) { return *address; });
-  }
 
   // What didn't help the first time won't the second.
   [[nodiscard]] Repairs without_those_made(Repairs repairs) const {
@@ -123,22 +131,25 @@ class Fixing {
                });
       });
     }
-    std::erase_if(repairs.steps, [](const auto& entry) { return entry.second.empty(); });
+    std::erase_if(repairs.steps, [](const auto& entry) {
+      return all(entry.second, [](const RepairStep& step) { return step.kind == RepairKind::tell_manager; });
+    });
     return repairs;
   }
 
-  Status arm(Cluster& cluster, const NodeIds& nodes) {
-    return keepers_.arm(cluster, nodes, [&](const std::string& node) {
-      return ask_secret(cluster, "Password for sudo on " + node + ":");
-    });
+  Status arm(Cluster& cluster, const StepsByNode& steps) {
+    return keepers_.arm(cluster, mapped(steps, [](const auto& entry) { return entry.first; }),
+                        [&](const std::string& node) { return ask_sudo_password(cluster, node); });
   }
 
-  Status apply(Cluster& cluster, const StepsByNode& steps, std::map<NodeId, Strings>* done = nullptr) {
-    if (Status armed = arm(cluster, mapped(steps, [](const auto& entry) { return entry.first; })); !armed)
-      return armed;
+  Status apply(Cluster& cluster, const Snapshot& snapshot, const StepsByNode& steps,
+               std::map<NodeId, Strings>* done = nullptr) {
+    const auto hosts = mapped(snapshot.live_nodes(), [&](NodeId node) {
+      return RepairedHost{host_argument(snapshot.nodes[node].host), snapshot.facts(node).identity.host_name};
+    });
     Keepers::Requests requests;
     for (const auto& [node, own] : steps) {
-      requests[node] = {.action = RepairAction::apply, .steps = own};
+      requests[node] = {.action = RepairAction::apply, .steps = own, .hosts = hosts};
       append(made_[node], own);
       for (const RepairStep& step : own) add_once(causes_, step.cause);
     }
@@ -165,16 +176,20 @@ class Fixing {
     const bool changed = !made_.empty();
     const Repairs files = options_.persist ? plan_persistence(assessment.situation.snapshot) : Repairs{};
     std::map<NodeId, Strings> written;
-    Status status = apply(cluster, files.steps, &written);
+    Status status = arm(cluster, files.steps);
+    if (status) status = apply(cluster, assessment.situation.snapshot, files.steps, &written);
     if (status) status = keepers_.ask_all(cluster, {.action = RepairAction::keep});
     if (!status) return give_up(cluster, status.error());
 
     if (changed) say(terminal_report(assessment, look()));
     say(done_report(assessment.situation, written, look()));
     for (const std::string& line : files.remarks) say("  " + printable(line) + "\n");
-    if (changed)
-      say(fmt::format("\n  The repairs are kept{}. allclear fix --undo takes them back.\n",
-                      options_.persist ? "" : " until reboot; add --persist for longer"));
+    const char* how_long = !options_.persist       ? "kept until reboot; add --persist for longer"
+                           : files.remarks.empty() ? "kept and persisted"
+                                                   : "kept, but not all are known to outlast a reboot";
+    if (!made_.empty())
+      say(fmt::format("\n  The repairs are {}.\n  To take them back: allclear fix {} --undo\n", how_long,
+                      printable(assessment.situation.host_arguments(assessment.situation.fabric.nodes))));
     const int exit = assessment.verdict <= Verdict::usable ? 0 : kExitFailed;
     return options_.json ? print(json_report(assessment, {.repairs = made_, .applied = true}), exit) : exit;
   }
@@ -184,6 +199,7 @@ class Fixing {
   std::pair<Verdict, Diagnosis> before_;
   StepsByNode made_;
   Strings causes_;
+  std::vector<IpAddress> taken_;  // Of the last plan, by other machines.
   int passes_ = 0;
 };
 
@@ -204,10 +220,10 @@ int run_fix(const FixOptions& options) {
   ClusterOptions settings = cluster_options(options.target);
   // From the first login on, so that a user who can log in only through a shared connection learns it in
   // time.
-  settings.patience.fresh_login = options.apply;
+  settings.timeouts.fresh_login = options.apply;
   Fixing fixing(options);
   if (options.undo)
-    return with_cluster(*hosts, settings, [&](Cluster& cluster) { return fixing.undo(cluster); });
+    return with_cluster(*hosts, settings, [&](Cluster& cluster) { return undo_repairs(cluster, options); });
   for (;;) {
     if (const auto status =
             with_cluster(*hosts, settings, [&](Cluster& cluster) { return fixing.visit(cluster); }))

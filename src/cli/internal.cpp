@@ -5,6 +5,7 @@
 
 #include <cstdio>
 
+#include "agent/rejoin.h"
 #include "agent/store.h"
 #include "agent/supervisor.h"
 #include "agent/under_mpirun.h"
@@ -57,6 +58,7 @@ int run_internal(const Strings& arguments) {
   prctl(PR_SET_NAME, "allclear");  // Instead of "exe", in ps and top.
   const std::string name = arguments.empty() ? "" : arguments[0];
   if (name == "agent") return run_supervised_agent();
+  if (name == "rejoin" && arguments.size() == 2) return rejoin_agent(arguments[1]);
   if (name == "keeper") return run_keeper({arguments.begin() + 1, arguments.end()});
   if (const Task* task = first(kTasks, [&](const Task& each) { return name == each.name; })) run_task(*task);
   if (name != "remote-shell" && name != "mpi-rank")

@@ -28,8 +28,12 @@ int main(int argc, char** argv) {
     const Strings arguments(argv + std::min(argc, 1), argv + argc);
     if (!arguments.empty() && arguments[0] == "internal")
       return run_internal({arguments.begin() + 1, arguments.end()});
-    return run_command_line(arguments);
+    const int status = run_command_line(arguments);
+    finish_json();
+    return status;
   } catch (const std::exception& failure) {
-    return complain({failure.what()}, kExitFailed);
+    complain({failure.what()});
+    finish_json();
+    return kExitFailed;
   }
 }

@@ -3,13 +3,18 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/isolated.h"
 #include "cluster/examine.h"
 #include "inventory/hostfile.h"
+#include "inventory/slurm.h"
+#include "model/tuning.h"
 #include "report/progress.h"
 
 namespace allclear {
 
 namespace {
+
+constexpr double kScontrolSeconds = 30;
 
 // A prolog has the job's variables too, but a step that it started would wait for the prolog.
 Result<Hosts> allocated_hosts() {
@@ -17,6 +22,22 @@ Result<Hosts> allocated_hosts() {
   const std::string list = get_variable("SLURM_JOB_NODELIST");
   const auto hosts = list.empty() ? Hosts{} : parse_host_list(list, AfterColon::slots);
   return hosts ? hosts : hosts.error().within("SLURM_JOB_NODELIST");
+}
+
+// Only slurmctld knows how such a request was spread over the nodes.
+Status add_slurm_gpus(Hosts& hosts) {
+  const bool may_have_gpus = any(current_environment(), [](const auto& variable) {
+    return variable.first.starts_with("SLURM_") &&
+           (contains(variable.first, "GPU") || contains(variable.first, "TRES"));
+  });
+  const Strings command = {"scontrol", "--details", "show", "job", get_variable("SLURM_JOB_ID")};
+  const auto job = Isolated::program(command, kScontrolSeconds).finish();
+  if (!job) return may_have_gpus ? Status(job.error().within("asking Slurm for each node's GPUs")) : Done{};
+  const std::map<std::string, int> gpus = slurm_gpus_by_node(*job);
+  for (Host& host : hosts) {
+    if (host.access.srun && gpus.contains(host.name)) host.access.slurm_gpus = gpus.at(host.name);
+  }
+  return Done{};
 }
 
 }  // namespace
@@ -42,15 +63,18 @@ Result<Hosts> resolve_hosts(const TargetOptions& options) {
     host.access.srun =
         allocated.contains(host.name) && host.user.empty() && !host.ssh_port && !host.access.replaces_ssh();
   }
+  if (any(*hosts, [](const Host& host) { return host.access.srun; })) {
+    const Status counted_gpus = add_slurm_gpus(*hosts);
+    if (!counted_gpus) return counted_gpus.error();
+  }
   return hosts;
 }
 
 ClusterOptions cluster_options(const TargetOptions& options) {
-  return {
-      .patience = {.connect_seconds = options.connect_seconds, .silence_seconds = options.silence_seconds},
-      .show_activity = [progress = Progress()](const std::string& activity) mutable {
-        progress.show(activity);
-      }};
+  return {.timeouts = {.connect_seconds = options.connect_seconds},
+          .show_activity = [progress = Progress()](const std::string& activity) mutable {
+            progress.show(activity);
+          }};
 }
 
 SurveyRequest survey_for(const TargetOptions& target, const std::string& program) {
@@ -66,6 +90,32 @@ SurveyRequest survey_for(const TargetOptions& target, const std::string& program
                                                     : TakenPort{usual, ""});
   }
   return survey;
+}
+
+SurveyRequest survey_for_plan(const TargetOptions& target) {
+  // A tuning result fits one library on one kind of hardware, so these must be known.
+  const bool is_tuned = exists(tuning_path());
+  return {
+      .mpirun = target.mpirun, .gpus = is_tuned, .libraries = is_tuned, .mpi = is_tuned, .processes = false};
+}
+
+Status check_outputs(const std::vector<NamedFile>& outputs, std::vector<NamedFile> inputs) {
+  for (const NamedFile& output : outputs) {
+    if (!output.path) continue;
+    const Status writable = check_writable(*output.path);
+    if (!writable) return writable.error().within(output.option);
+    const NamedFile* other = first(
+        inputs, [&](const NamedFile& each) { return each.path && is_same_file(*each.path, *output.path); });
+    if (other != nullptr)
+      return Error{fmt::format("{} {} would overwrite the file of {}; name another", output.option,
+                               *output.path, other->option)};
+    inputs.push_back(output);
+  }
+  return Done{};
+}
+
+std::vector<NamedFile> hostfiles_of(const TargetOptions& target) {
+  return mapped(target.hostfiles, [](const std::string& path) { return NamedFile{"--hostfile", path}; });
 }
 
 std::string working_directory() {

@@ -12,8 +12,7 @@ namespace allclear {
 struct TargetOptions {
   Strings hosts;
   Strings hostfiles;
-  double connect_seconds = Patience{}.connect_seconds;
-  double silence_seconds = Patience{}.silence_seconds;
+  double connect_seconds = Timeouts{}.connect_seconds;
   std::string mpirun;
   Access access;
   bool ssh = false;  // Even inside a Slurm allocation.
@@ -36,6 +35,17 @@ auto with_cluster(const Hosts& hosts, const ClusterOptions& options, Work work) 
 
 // All that a check looks at, and the program if one is named.
 SurveyRequest survey_for(const TargetOptions& target, const std::string& program = "");
+
+// No more than the settings depend on, so that `env` and `run` start quickly and still plan as `check` does.
+SurveyRequest survey_for_plan(const TargetOptions& target);
+
+struct NamedFile {
+  std::string option;
+  std::optional<std::string> path;
+};
+// Fails if an output can't be written, or would replace an input or another output.
+Status check_outputs(const std::vector<NamedFile>& outputs, std::vector<NamedFile> inputs);
+std::vector<NamedFile> hostfiles_of(const TargetOptions& target);
 
 // As the shell has it, with its links: they may resolve differently on the nodes.
 std::string working_directory();

@@ -6,11 +6,33 @@
 
 #include "base/descriptor.h"
 #include "base/process.h"
+#include "report/json_report.h"
 #include "report/terminal_report.h"
 
 namespace allclear {
 
+namespace {
+
+// What stdout is still owed.
+struct PromisedJson {
+  std::string verdict;
+  Strings errors;
+};
+std::optional<PromisedJson> promised_json;
+
+}  // namespace
+
+void promise_json(const std::string& verdict_on_error) { promised_json = {verdict_on_error, {}}; }
+
+void finish_json() {
+  if (!promised_json) return;
+  const std::string error =
+      promised_json->errors.empty() ? "the command failed" : join(promised_json->errors, "\n");
+  print(json_error(promised_json->verdict, error), 0);
+}
+
 int print(std::string_view text, int status) {
+  promised_json.reset();
   const Status written = write_all(STDOUT_FILENO, text);
   return written ? status : complain(written.error().within("stdout"));
 }
@@ -18,6 +40,7 @@ int print(std::string_view text, int status) {
 void remark(std::string_view line) { (void)write_all(STDERR_FILENO, "allclear: " + printable(line) + "\n"); }
 
 int complain(const Error& error, int status) {
+  if (promised_json) promised_json->errors.push_back(error.message);
   for (const std::string& line : split(error.message, "\n")) remark(line);
   return status;
 }
@@ -33,6 +56,8 @@ void report_to_stderr(const Diagnosis& diagnosis) {
 }
 
 void die_by(int signal) {
+  if (promised_json) promised_json->errors.push_back("allclear " + describe_status(-signal));
+  finish_json();
   sigset_t set;
   sigemptyset(&set);
   sigaddset(&set, signal);

@@ -28,14 +28,14 @@ bool confirm(Cluster& cluster, const std::string& question) {
   return has(Strings{"y", "yes"}, lower(trim(read_answer(cluster, STDIN_FILENO).value_or(""))));
 }
 
-std::optional<std::string> ask_secret(Cluster& cluster, const std::string& question) {
+std::optional<std::string> ask_sudo_password(Cluster& cluster, const std::string& node) {
   const Descriptor terminal(open("/dev/tty", O_RDWR | O_CLOEXEC));
   termios usual{};
   if (!terminal || tcgetattr(terminal.get(), &usual) != 0) return std::nullopt;
   termios quiet = usual;
   quiet.c_lflag = (quiet.c_lflag & ~tcflag_t{ECHO}) | ECHONL;
   tcsetattr(terminal.get(), TCSANOW, &quiet);
-  (void)write_all(terminal.get(), printable(question) + " ");
+  (void)write_all(terminal.get(), "Password for sudo on " + printable(node) + ": ");
   auto answer = read_answer(cluster, terminal.get());
   tcsetattr(terminal.get(), TCSANOW, &usual);
   return answer;

@@ -10,6 +10,6 @@ namespace allclear {
 bool confirm(Cluster& cluster, const std::string& question);
 
 // On the terminal, without echo. None if there is no terminal.
-std::optional<std::string> ask_secret(Cluster& cluster, const std::string& question);
+std::optional<std::string> ask_sudo_password(Cluster& cluster, const std::string& node);
 
 }  // namespace allclear

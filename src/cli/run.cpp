@@ -7,24 +7,45 @@
 #include "explain/explanation.h"
 #include "explain/log_reader.h"
 #include "fabric/engines.h"
+#include "job/rank_launchers.h"
+#include "job/user_environment.h"
 #include "rules/assessment.h"
 #include "rules/rules.h"
 
 namespace allclear {
 namespace {
 
-Result<std::vector<Variable>> parse_exports(const Strings& exports) {
-  const Environment own = current_environment();
-  std::vector<Variable> variables;
-  for (const std::string& text : exports) {
-    const std::string name = text.substr(0, text.find('='));
-    const auto fits = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; };
-    if (name.empty() || !all(name, fits))
-      return Error{fmt::format("-x {}: that is no name of a variable", name)};
-    if (name == text && !own.contains(name)) return Error{fmt::format("-x {}: it isn't exported here", name)};
-    variables.push_back({name, name == text ? own.at(name) : std::string(after(text, "="))});
+constexpr size_t kMaxScriptBytes = size_t{1} << 20;
+
+// As this machine has them, and without their comments.
+std::string read_shell_scripts(const Strings& command) {
+  std::string text;
+  for (const std::string& word : command) {
+    if (!word.ends_with(".sh") && !(&word == command.data() && contains(word, "/"))) continue;
+    const std::string content = is_regular_file(word) ? read_file(word, kMaxScriptBytes).value_or("") : "";
+    if (!word.ends_with(".sh") && !content.starts_with("#!")) continue;
+    for (const std::string& line : lines(content)) {
+      if (!trim(line).starts_with('#')) text += line + "\n";
+    }
   }
-  return variables;
+  return text;
+}
+
+// What the user should know before the job starts.
+Strings notices_for(const Situation& situation, const JobSettings& settings, const JobRequest& job) {
+  Strings notices = plan_notices(situation.snapshot, situation.fabric);
+  append(notices, settings.notices);
+  const NodeIds elsewhere =
+      situation.nodes_where([](const Facts& facts) { return facts.program->directory.empty(); });
+  if (!elsewhere.empty())
+    notices.push_back(fmt::format("there is no {} on {}; starting in the home directory there",
+                                  working_directory(), situation.names(elsewhere)));
+  if (situation.fabric.nodes.size() < 2) return notices;
+  notices.push_back(hidden_launcher_notice(job.command, job.scripts));
+  if (!job.mpi && !situation.snapshot.facts(situation.fabric.nodes[0]).program->mpi_library.empty())
+    notices.emplace_back("the program is linked with MPI; without --mpi, each copy is an MPI job of its own");
+  std::erase(notices, "");
+  return notices;
 }
 
 // What stands in the way, named before anything starts. 0 if nothing does.
@@ -54,7 +75,8 @@ std::vector<MpiNode> mpi_nodes(const Situation& situation, const JobSettings& se
       ++nodes.back().ranks;
       continue;
     }
-    nodes.push_back({.node = rank.node, .address = situation.plan.at(rank.node).address});
+    nodes.push_back(
+        {.node = rank.node, .address = launch_address(situation.fabric, situation.plan, rank.node)});
     if (settings.changes.contains(rank.node)) nodes.back().changes = settings.changes.at(rank.node);
   }
   return nodes;
@@ -81,13 +103,11 @@ void explain_failure(const Snapshot& snapshot, const std::vector<RankPlace>& ran
 
 int launch(Cluster& cluster, const RunOptions& options) {
   const JobRequest& job = options.job;
-  const SurveyRequest survey{.mpirun = options.target.mpirun,
-                             .gpus = !job.per_node,
-                             .libraries = false,
-                             .mpi = job.mpi,
-                             .processes = false,
-                             .program = job.command[0],
-                             .directory = working_directory()};
+  SurveyRequest survey = survey_for_plan(options.target);
+  survey.gpus |= !job.per_node || launcher_counts_devices(job.command);
+  survey.mpi |= job.mpi;
+  survey.program = job.command[0];
+  survey.directory = working_directory();
   const auto examined = examine(cluster, {}, survey, Depth::plan);
   cluster.stop_showing_activity();
   if (cluster.interruption() != 0) return -cluster.interruption();
@@ -98,14 +118,11 @@ int launch(Cluster& cluster, const RunOptions& options) {
 
   const Situation& situation = assessment.situation;
   const JobSettings settings = settle_job_settings(snapshot, situation.fabric, situation.plan);
-  for (const std::string& notice : settings.notices) remark(notice);
-  const NodeIds elsewhere =
-      situation.nodes_where([](const Facts& facts) { return facts.program->directory.empty(); });
-  if (!elsewhere.empty())
-    remark(fmt::format("there is no {} on {}; starting in the home directory there", survey.directory,
-                       situation.names(elsewhere)));
+  const auto laid_out = lay_out_ranks(snapshot, situation.plan, settings, job);
+  if (!laid_out) return complain(laid_out.error());
+  const std::vector<RankPlace>& ranks = *laid_out;
+  for (const std::string& notice : notices_for(situation, settings, job)) remark(notice);
 
-  const std::vector<RankPlace> ranks = lay_out_ranks(snapshot, situation.plan, settings, job);
   Relay relay(options.output, ranks.size());
   if (const Status logs = relay.open_logs(); !logs) return complain(logs.error().within("--log-dir"));
   std::optional<MpiLaunch> mpi;
@@ -122,13 +139,25 @@ int run_run(RunOptions options) {
   if (options.job.command.empty() || options.job.command[0].empty()) {
     return complain({"name the command after --, such as: allclear run node1 node2 -- python train.py"});
   }
-  if (options.target.silence_seconds < 2 * kHeartbeatSeconds)
+  if (options.lost_after_seconds < 2 * kHeartbeatSeconds)
     return complain({"--lost-after needs at least 2 seconds"});
+  if (is_rank_launcher(options.job.command) && (options.job.per_node != 1 || options.job.mpi))
+    return complain(
+        {"this command starts the ranks itself, and must run once on each node; drop --per-node and --mpi"});
   const auto hosts = resolve_hosts(options.target);
-  const auto exported = parse_exports(options.exports);
-  if (!hosts || !exported) return complain(hosts ? exported.error() : hosts.error());
+  if (!hosts) return complain(hosts.error());
+  const auto environment = choose_user_environment(current_environment(), options.exports);
+  if (!environment) return complain(environment.error());
+  if (!environment->held_back.empty())
+    remark(fmt::format("held back from the ranks, as they look like secrets: {}; -x NAME passes one on",
+                       join(environment->held_back, ", ")));
+  options.job.exported = environment->exported;
+  options.job.scripts = read_shell_scripts(options.job.command);
   ClusterOptions settings = cluster_options(options.target);
-  settings.exported = options.job.exported = *exported;
+  settings.inherited = environment->inherited;
+  settings.exported = environment->exported;
+  settings.timeouts.job_silence_seconds = options.lost_after_seconds;
+  settings.timeouts.grace_seconds = options.supervision.grace_seconds;
   const int status =
       with_cluster(*hosts, settings, [&](Cluster& cluster) { return launch(cluster, options); });
   if (status < 0) die_by(-status);

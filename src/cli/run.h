@@ -8,9 +8,10 @@ namespace allclear {
 struct RunOptions {
   TargetOptions target;
   JobRequest job;
-  Strings exports;  // NAME or NAME=VALUE
+  Strings exports;  // NAME, NAME=VALUE or a pattern
   RelayOptions output;
   Supervision supervision;
+  double lost_after_seconds = 600;
 };
 
 int run_run(RunOptions options);

@@ -22,7 +22,7 @@ constexpr std::string_view kScript = R"sh(
 [ "$name" ] || { say failed "it runs $found, and this allclear is built for $machines"; exit 1; }
 is_ours() { [ -O "$1" ] && [ ! -L "$1" ]; }
 is_whole() { is_ours "$1" && [ -x "$1" ] && [ "$(wc -c <"$1")" -eq "$size" ]; }
-start() { is_ours "$1" && is_whole "$1/$name" && say ready && exec "$1/$name" internal agent; }
+start() { is_ours "$1" && is_whole "$1/$name" && say ready && exec "$1/$name" internal $role; }
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/allclear
 start "$cache"
 own=allclear-$(id -u)
@@ -62,8 +62,11 @@ exit 1
 
 }  // namespace
 
-Bootstrap::Bootstrap(const Agents& agents, const Host& host)
-    : agents_(agents), entry_(entry_script(host)), mark_("allclear-" + random_hex(8)) {}
+Bootstrap::Bootstrap(const Agents& agents, const Host& host, std::string role)
+    : agents_(agents),
+      entry_(entry_script(host)),
+      role_(std::move(role)),
+      mark_("allclear-" + random_hex(8)) {}
 
 // The braces make the shell read all of it before it runs any, so the rest of stdin is for what it starts.
 std::string Bootstrap::wrapped(const std::string& body) const {
@@ -79,8 +82,9 @@ std::string Bootstrap::agent_script() const {
     choices += fmt::format("'{}') name={} size={};; ", machines.back(), agent.cache_name,
                            agent.files[0].content.size());
   }
-  return wrapped(fmt::format("found=$(uname -sm) piece={} name= machines='{}'\ncase $found in {}esac{}",
-                             kPieceBytes, listed(machines), choices, kScript));
+  return wrapped(
+      fmt::format("found=$(uname -sm) piece={} role={} name= machines='{}'\ncase $found in {}esac{}",
+                  kPieceBytes, shell_quote(role_), listed(machines), choices, kScript));
 }
 
 std::string Bootstrap::script() const { return entry_.empty() ? agent_script() : wrapped(entry_); }

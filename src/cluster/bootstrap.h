@@ -13,7 +13,8 @@ namespace allclear {
 class Bootstrap {
  public:
   enum class State { logging_in, entering, preparing, ready };
-  Bootstrap(const Agents& agents, const Host& host);
+  // `role` is what follows `allclear internal`.
+  Bootstrap(const Agents& agents, const Host& host, std::string role = "agent");
 
   [[nodiscard]] std::string script() const;
   // Consumes the shell's lines from `received`, and returns what to send in answer. Once the state is ready,
@@ -33,6 +34,7 @@ class Bootstrap {
 
   const Agents& agents_;
   std::string entry_;  // For the node's shell, if the agent belongs in a container.
+  std::string role_;
   std::string mark_;
   State state_ = State::logging_in;
   std::optional<std::string> failure_;

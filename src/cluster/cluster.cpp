@@ -23,20 +23,32 @@ constexpr std::array kStepVariables = {
     "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_NTASKS",         "SLURM_NPROCS",
     "SLURM_NNODES", "SLURM_STEP_ID", "SLURM_STEPID", "SLURM_STEP_NUM_TASKS", "SLURM_TASKS_PER_NODE"};
 
-std::vector<Variable> exported_variables(const Access& access, const std::vector<Variable>& more) {
+bool assigns_devices(const std::string& name) {
+  return name.ends_with("VISIBLE_DEVICES") || name == "GPU_DEVICE_ORDINAL" || name == "ZE_AFFINITY_MASK";
+}
+
+Setup make_setup(const Access& access, const ClusterOptions& options) {
   std::vector<Variable> exported;
   // A container has its own paths, and Slurm gives each node its own devices.
   const bool contained = access.has_second_step() || access.replaces_ssh();
   for (const auto& [name, value] : current_environment()) {
-    const bool wanted = is_communication_variable(name) ? !(access.srun && name.ends_with("VISIBLE_DEVICES"))
+    const bool wanted = is_communication_variable(name) ? !(access.srun && assigns_devices(name))
                                                         : is_search_path(name) && !contained;
-    if (wanted) exported.push_back({name, value});
+    if (wanted && !belongs_to_one_login(name)) exported.push_back({name, value});
   }
   for (const char* name : kStepVariables) {
     if (access.srun) exported.push_back({name, std::nullopt});
   }
-  append(exported, more);
-  return exported;
+  append(exported, options.exported);
+  const auto inherited = filtered(options.inherited, [&](const Variable& variable) {
+    return !access.srun || !assigns_devices(variable.name);
+  });
+  return {.inherited = inherited,
+          .exported = exported,
+          .contained = contained,
+          .silence_seconds = options.timeouts.silence_seconds + kAgentExtraSilenceSeconds,
+          .job_silence_seconds = options.timeouts.job_silence_seconds.value_or(0) + kAgentExtraSilenceSeconds,
+          .grace_seconds = options.timeouts.grace_seconds};
 }
 
 }  // namespace
@@ -44,13 +56,12 @@ std::vector<Variable> exported_variables(const Access& access, const std::vector
 Cluster::Cluster(const std::vector<Host>& hosts, ClusterOptions options)
     : options_(std::move(options)),
       signals_({SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGTSTP}),
-      setup_{.exported = exported_variables(hosts.empty() ? Access{} : hosts[0].access, options_.exported),
-             .silence_seconds = options_.patience.silence_seconds + kAgentExtraSilenceSeconds},
+      setup_(make_setup(hosts.empty() ? Access{} : hosts[0].access, options_)),
       most_logins_(kMostLoginsAtOnce) {
   allow_many_descriptors();
   for (const Host& host : hosts) {
     unstarted_.push_back(
-        connections_.emplace_back(std::make_unique<Connection>(host, options_.patience)).get());
+        connections_.emplace_back(std::make_unique<Connection>(host, options_.timeouts)).get());
   }
 }
 
@@ -92,17 +103,27 @@ void Cluster::start_logins() {
   }
 }
 
+std::optional<std::string> Cluster::overslept() const {
+  if (longest_pause_ < options_.timeouts.silence_seconds) return std::nullopt;
+  return fmt::format(
+      "allclear itself was paused for {:.0f} s, and the nodes wait only {:g} s for it; "
+      "no node is at fault",
+      longest_pause_, options_.timeouts.silence_seconds);
+}
+
+void Cluster::tend_all() {
+  const double pause = pauses_.look();
+  unreported_pause_ += pause;
+  longest_pause_ = std::max(longest_pause_, pause);
+  for (const auto& connection : connections_) connection->tend();
+  for (const auto& connection : removed_) connection->tend();
+}
+
 void Cluster::turn(Deadline deadline) {
   PollSet set;
-  const auto each = [&](const auto& action) {
-    for (const auto* list : {&connections_, &removed_}) {
-      for (const auto& connection : *list) action(*connection);
-    }
-  };
-  each([&](Connection& connection) {
-    connection.tend();
-    connection.watch(set);
-  });
+  tend_all();
+  for (const auto& connection : connections_) connection->watch(set);
+  for (const auto& connection : removed_) connection->watch(set);
   if (also_watch) also_watch(set);
   set.on_readable(signals_.fd(), [this] {
     for (const int signal : signals_.take()) {
@@ -111,7 +132,7 @@ void Cluster::turn(Deadline deadline) {
     }
   });
   set.wait(deadline.or_sooner(Deadline::in(kTurnSeconds)));
-  each([](Connection& connection) { connection.tend(); });
+  tend_all();
   for (const auto& connection : connections_) {
     if (!connection->prepare_retry()) continue;
     std::erase_if(logging_in_, [&](const auto& login) { return login.first == connection.get(); });
@@ -131,7 +152,7 @@ void Cluster::suspend() {
   const double start = now();
   raise(SIGSTOP);
   seconds_suspended += now() - start;
-  for (const auto& connection : connections_) connection->send({.kind = FrameKind::heartbeat});
+  pauses_.restart();
 }
 
 bool Cluster::wait(const std::function<bool()>& done, Deadline deadline) {
@@ -146,6 +167,13 @@ bool Cluster::wait(const std::function<bool()>& done, Deadline deadline) {
 bool Cluster::wait_for_answers(const std::vector<Process>& tasks, double seconds) {
   return wait([&] { return all(tasks, [](const Process& task) { return !task || task->answered(); }); },
               Deadline::in(seconds));
+}
+
+void Cluster::begin_job() {
+  Timeouts& timeouts = options_.timeouts;
+  timeouts.silence_seconds = timeouts.job_silence_seconds.value_or(timeouts.silence_seconds);
+  longest_pause_ = 0;
+  for (const auto& connection : connections_) connection->begin_job();
 }
 
 void Cluster::sweep() {

@@ -5,11 +5,13 @@
 #include "base/lists.h"
 #include "base/signals.h"
 #include "cluster/connection.h"
+#include "cluster/pause_watch.h"
 
 namespace allclear {
 
 struct ClusterOptions {
-  Patience patience;
+  Timeouts timeouts;
+  std::vector<Variable> inherited;        // For a job: the rest of the user's environment.
   std::vector<Variable> exported;         // Besides the communication variables and search paths.
   Deadline deadline = Deadline::never();  // For everything.
   // Called often, with what is being waited for, or with "" when the cluster is left.
@@ -33,6 +35,8 @@ class Cluster {
   // Runs the loop until `done`. False if the deadline came first, or if stopped().
   bool wait(const std::function<bool()>& done, Deadline deadline);
   bool wait_for_answers(const std::vector<Process>& tasks, double seconds);
+  // See Connection::begin_job.
+  void begin_job();
   // Ends whatever still runs on the nodes, strays too.
   void sweep();
 
@@ -45,12 +49,18 @@ class Cluster {
   // The last SIGINT, SIGTERM or SIGHUP, or 0.
   [[nodiscard]] int interruption() const { return interruption_; }
   int take_interruption() { return std::exchange(interruption_, 0); }
+  // How long this process has been paused since the last call, other than by Ctrl-Z.
+  double take_pause() { return std::exchange(unreported_pause_, 0); }
+  // If a pause was so long that the agents must have given us up: why they have gone, in words.
+  [[nodiscard]] std::optional<std::string> overslept() const;
+  [[nodiscard]] const Timeouts& timeouts() const { return options_.timeouts; }
   [[nodiscard]] bool out_of_time() const { return options_.deadline.passed(); }
   [[nodiscard]] bool stopped() const { return interruption_ != 0 || out_of_time(); }
 
  private:
   void start_logins();
   void turn(Deadline deadline);
+  void tend_all();
   void suspend();
 
   ClusterOptions options_;
@@ -65,6 +75,9 @@ class Cluster {
   Deadline next_login_ = Deadline::in(0);
   std::string activity_;
   int interruption_ = 0;
+  PauseWatch pauses_;
+  double unreported_pause_ = 0;
+  double longest_pause_ = 0;
 };
 
 }  // namespace allclear

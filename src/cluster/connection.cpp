@@ -10,55 +10,47 @@
 namespace allclear {
 namespace {
 
-// ssh's own timeout should come first, because its message says more than ours.
-constexpr double kBeyondSshSeconds = 0.5;
 constexpr double kCleanUpSeconds = 5;
 constexpr double kExitSeconds = 1;
 constexpr int kMostAttempts = 8;
+// TCP backs off for minutes, and a firewall may have forgotten the connection, so silence gets a new login
+// too.
+constexpr double kLogInAgainSeconds = 5;
+constexpr double kMaxSecondsBetweenAttempts = 5;
 
-}  // namespace
-
-Connection::Connection(Host host, Patience patience) : host_(std::move(host)), patience_(patience) {}
-
-Connection::~Connection() {
-  // A local agent is left to notice that its stdin closes: killing it would cut its clean-up short.
-  if (child_ > 0 && !is_local()) kill(-child_, SIGKILL);
-}
-
-void Connection::start(const Agents* agents, const Setup& setup) {
-  ++attempts_;
+Command local_agent() {
   Command command{
       .program = kThisProgram, .arguments = {"allclear", "internal", "agent"}, .own_session = true};
   command.environment = current_environment();
   command.environment->erase("SSH_CONNECTION");  // It tells of the user's own login.
-  if (agents != nullptr) {
-    command = shell_command(host_, patience_.connect_seconds, patience_.fresh_login);
-    outbox_.push(bootstrap_.emplace(*agents, host_).script());
-  }
-  state_ = State::open;
-  deadline_ = Deadline::in(patience_.connect_seconds + kBeyondSshSeconds);
-  setup_ = encode(setup);
-  if (speaks_frames()) send({.kind = FrameKind::setup, .payload = setup_});
-
-  std::array pipes = {pipe_to_child(), pipe_from_child(), pipe_from_child()};
-  for (size_t i = 0; i < pipes.size(); ++i) {
-    if (!pipes[i]) return fail({.what = pipes[i].error().message}, 0);
-    command.streams[i] = pipes[i]->theirs.get();
-  }
-  const auto child = spawn(command);
-  if (!child) return fail({.what = child.error().message}, 0);
-  child_ = *child;
-  input_ = std::move(pipes[0]->ours);
-  output_ = std::move(pipes[1]->ours);
-  errors_ = std::move(pipes[2]->ours);
+  return command;
 }
 
-Stage Connection::stage() const {
-  if (hello_) return Stage::trials;
-  const auto state = bootstrap_ ? bootstrap_->state() : Bootstrap::State::ready;
-  return state == Bootstrap::State::logging_in ? Stage::login
-         : state == Bootstrap::State::entering ? Stage::container
-                                               : Stage::agent;
+}  // namespace
+
+Connection::Connection(Host host, Timeouts timeouts) : host_(std::move(host)), timeouts_(timeouts) {}
+
+void Connection::start(const Agents* agents, const Setup& setup) {
+  ++attempts_;
+  agents_ = agents;
+  state_ = State::open;
+  if (is_local()) {
+    login_ = std::make_unique<Login>(local_agent(), std::nullopt, timeouts_.connect_seconds);
+  } else {
+    login_ = std::make_unique<Login>(shell_command(host_, timeouts_), Bootstrap(*agents, host_),
+                                     timeouts_.connect_seconds);
+  }
+  link_ = {};
+  const std::string payload = encode(setup);
+  link_.send({.kind = FrameKind::setup, .payload = payload});
+}
+
+void Connection::begin_job() {
+  timeouts_.silence_seconds = timeouts_.job_silence_seconds.value_or(timeouts_.silence_seconds);
+  if (!is_ready() || is_local() || host_.access.srun) return;
+  outlives_logins_ = true;
+  login_->guard_against_our_death();
+  send({.kind = FrameKind::outlive});
 }
 
 bool Connection::prepare_retry() {
@@ -72,17 +64,11 @@ bool Connection::prepare_retry() {
   if (!any(failure_->output, turned_away)) return false;
   state_ = State::unstarted;
   failure_.reset();
-  outbox_ = {};
-  inbox_ = {};
-  complaints_ = {};
   return true;
 }
 
 void Connection::send(const Frame& frame) {
-  if (state_ != State::open || !speaks_frames()) return;
-  outbox_.push(frame_header(frame));
-  outbox_.push(frame.payload);
-  heartbeat_ = Deadline::in(kHeartbeatSeconds);
+  if (state_ == State::open) link_.send(frame);
 }
 
 uint32_t Connection::enrol(RemoteProcess* process) {
@@ -96,43 +82,17 @@ void Connection::sweep(int signal) {
 }
 
 void Connection::watch(PollSet& set) {
-  set.on_readable(errors_.get(), [this] { read_errors(); });
-  set.on_readable(output_.get(), [this] { read_output(); });
-  if (!outbox_.empty()) set.on_writable(input_.get(), [] {});
-}
-
-void Connection::read_errors() {
-  std::string text;
-  if (errors_ && read_some(errors_.get(), text) == ReadOutcome::closed) errors_.close();
-  complaints_.add(text);
-}
-
-void Connection::read_output() {
-  if (!output_) return;
-  if (read_some(output_.get(), inbox_.buffer()) == ReadOutcome::closed) {
-    output_.close();
-    return fail({.what = "the connection closed"}, kExitSeconds);
-  }
-  if (state_ != State::open) return inbox_.buffer().clear();
-  if (!speaks_frames()) {
-    outbox_.push(bootstrap_->advance(inbox_.buffer()));
-    if (bootstrap_->failure()) return fail({.what = *bootstrap_->failure()}, kExitSeconds);
-    if (const auto more = bootstrap_->take_progress())
-      deadline_ = Deadline::in(patience_.connect_seconds + *more);
-    if (!speaks_frames()) return;
-    complaints_ = {};  // What start-up files printed is no evidence for anything later.
-    send({.kind = FrameKind::setup, .payload = setup_});
-  }
-  read_frames();
+  const bool has_frames = state_ == State::open && login_->is_ready() && !link_.outbox().empty();
+  if (login_) login_->watch(set, link_.buffer(), has_frames);
+  if (next_login_) next_login_->watch(set, next_inbox_, false);
 }
 
 void Connection::read_frames() {
-  if (hello_) deadline_ = Deadline::in(patience_.silence_seconds);
-  while (state_ == State::open) {
-    const auto frame = inbox_.next();
+  while (state_ == State::open && login_->is_ready()) {
+    const auto frame = link_.next();
     if (frame && !*frame) return;
     const Status handled = frame ? handle(**frame) : frame.error();
-    if (!handled) fail({.what = handled.error().message}, kExitSeconds);
+    if (!handled) fail({.what = handled.error().message}, kCleanUpSeconds + timeouts_.grace_seconds);
   }
 }
 
@@ -141,8 +101,10 @@ Status Connection::handle(const Frame& frame) {
     const auto hello = decode<Hello>(frame.payload);
     if (!hello) return hello.error().within("the agent's greeting");
     hello_ = *hello;
-    deadline_ = Deadline::in(patience_.silence_seconds);
+    login_->mark_answered();
+    heartbeat_ = Deadline::in(kHeartbeatSeconds);
   }
+  if (frame.kind == FrameKind::farewell) return Error{"its agent has ended"};
   if (frame.kind == FrameKind::sweep) survivors_ = frame.value;
   const auto process = processes_.find(frame.channel);
   if (process != processes_.end() && !process->second->handle(frame))
@@ -151,17 +113,51 @@ Status Connection::handle(const Frame& frame) {
 }
 
 void Connection::tend() {
-  if (state_ == State::open) {
-    // After a pause of our own, what the node sent meanwhile is still waiting.
-    if (deadline_.passed() && !(hello_ && wait_readable(output_.get(), Deadline::in(0)))) {
-      const double seconds = hello_ ? patience_.silence_seconds : patience_.connect_seconds;
-      fail({.silent = true, .what = fmt::format("no answer for {:g} s", seconds)}, 0);
-    }
-    if (heartbeat_.passed()) send({.kind = FrameKind::heartbeat});
-    // A failure to write shows as the end of the output, with the reason on stderr.
-    if (input_) (void)outbox_.flush(input_.get());
-  }
+  if (login_) login_->tend();
+  if (state_ == State::open && outlives_logins_) log_in_again();
+  read_frames();
+  if (state_ == State::open) keep_in_touch();
   if (state_ == State::closing) finish_closing();
+}
+
+void Connection::keep_in_touch() {
+  if (login_->failure() && !outlives_logins_)
+    return fail(*login_->failure(), login_->failure()->silent ? 0 : kExitSeconds);
+  if (silent_seconds() > timeouts_.silence_seconds)
+    return fail({.silent = true, .what = fmt::format("no answer for {:g} s", timeouts_.silence_seconds)}, 0);
+  if (login_->failure()) return login_->close(kExitSeconds);
+  if (heartbeat_.passed()) {
+    link_.send_heartbeat();
+    heartbeat_ = Deadline::in(kHeartbeatSeconds);
+  }
+  if (login_->is_ready()) login_->flush(link_.outbox());
+}
+
+// The old login is kept meanwhile: it may come back, and a new one may need a password.
+void Connection::log_in_again() {
+  if (next_login_) next_login_->tend();
+  if (next_login_ && next_login_->is_ready() && !next_inbox_.empty()) {
+    login_ = std::move(next_login_);
+    login_->mark_answered();
+    link_.restart();
+    link_.buffer() = std::exchange(next_inbox_, "");
+    seconds_between_attempts_ = 0;
+    return;
+  }
+  if (next_login_ && next_login_->failure()) {
+    next_login_.reset();
+    next_inbox_.clear();
+    // The fraction differs from node to node, so that their attempts don't reach a jump host together.
+    const double spread = static_cast<double>(std::hash<std::string>()(host_.name) % 100) / 100;
+    seconds_between_attempts_ = std::min(2 * seconds_between_attempts_ + 0.2, kMaxSecondsBetweenAttempts);
+    next_attempt_ = Deadline::in(seconds_between_attempts_ * (0.5 + spread));
+  }
+  const bool is_down = login_->failure() || silent_seconds() > kLogInAgainSeconds;
+  if (next_login_ || !is_down || !next_attempt_.passed()) return;
+  next_login_ = std::make_unique<Login>(shell_command(host_, timeouts_),
+                                        Bootstrap(*agents_, host_, "rejoin " + hello_->socket),
+                                        timeouts_.connect_seconds);
+  next_login_->guard_against_our_death();
 }
 
 void Connection::abandon(Stage stage, const std::string& what) {
@@ -170,39 +166,36 @@ void Connection::abandon(Stage stage, const std::string& what) {
   failure_->stage = stage;
 }
 
-void Connection::fail(NodeFailure failure, double grace_seconds) {
+void Connection::fail(NodeFailure failure, double seconds) {
   if (state_ != State::open) return;
-  failure.stage = stage();
+  failure.stage = hello_ ? Stage::trials : login_->stage();
   failure_ = std::move(failure);
-  begin_closing(grace_seconds);
+  begin_closing(seconds);
 }
 
 void Connection::hang_up() {
-  if (state_ <= State::open) begin_closing(stage() == Stage::login ? 0 : kCleanUpSeconds);
+  if (state_ == State::unstarted) state_ = State::closed;
+  if (state_ != State::open) return;
+  const bool is_away = outlives_logins_ && !login_->failure() && silent_seconds() > kLogInAgainSeconds;
+  begin_closing(login_->stage() == Stage::login ? 0 : kCleanUpSeconds);
+  if (is_away) login_->leave_running();
 }
 
-void Connection::begin_closing(double grace_seconds) {
+void Connection::begin_closing(double seconds) {
   state_ = State::closing;
-  input_.close();
-  deadline_ = Deadline::in(grace_seconds);
+  next_login_.reset();
+  if (!outlives_logins_) return login_->close(seconds);
+  link_.send({.kind = FrameKind::farewell});
+  login_->close(seconds, std::move(link_.outbox()));
 }
 
 void Connection::finish_closing() {
-  int wait_status = 0;
-  if (child_ > 0 && waitpid(child_, &wait_status, WNOHANG) == child_) {
-    if (failure_) failure_->status = status_of(wait_status);
-  } else if (child_ > 0) {
-    if (!deadline_.passed()) return;
-    // The group holds any ProxyCommand too. Of a local agent, one half is spared to clean up after the other.
-    kill(is_local() ? child_ : -child_, SIGKILL);
-    wait_for_exit(child_);
-  }
-  child_ = 0;
-  read_errors();
-  if (failure_) failure_->output = complaints_.lines();
-  output_.close();
-  errors_.close();
+  login_->tend();
+  if (!login_->is_closed()) return;
   state_ = State::closed;
+  if (!failure_) return;
+  failure_->status = login_->status();
+  failure_->output = login_->complaints();
 }
 
 Process start_task(Connection& connection, const char* name, const std::vector<Variable>& changes) {

@@ -7,24 +7,20 @@
 #include "base/poll_set.h"
 #include "base/process.h"
 #include "cluster/bootstrap.h"
+#include "cluster/login.h"
 #include "cluster/remote_process.h"
+#include "cluster/transport.h"
+#include "model/frame_link.h"
 #include "model/snapshot.h"
 
 namespace allclear {
 
-struct Patience {
-  double connect_seconds = 10;
-  bool fresh_login = false;     // Not through a connection that ssh shares.
-  double silence_seconds = 10;  // After this long without a byte, a node is lost.
-};
-
-// The one login to a node, from starting ssh to the agent's end. It never blocks.
+// The way to one node's agent: one login or, for a job, as many as it takes. It never blocks.
 class Connection {
  public:
-  Connection(Host host, Patience patience);
+  Connection(Host host, Timeouts timeouts);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
-  ~Connection();
 
   // Without `agents`, the agent is a child of this process.
   void start(const Agents* agents, const Setup& setup);
@@ -32,21 +28,26 @@ class Connection {
   bool prepare_retry();
   // Asks the agent to end all that it started, and to exit.
   void hang_up();
+  // From now on, the node is lost only after the job's own, longer silence. A login that drops is made again,
+  // and nothing is lost; but Slurm's steps and local agents end with their command.
+  void begin_job();
 
   void watch(PollSet& set);
   // Deadlines, heartbeats and sending. Called before and after each wait.
   void tend();
 
   [[nodiscard]] const Host& host() const { return host_; }
-  [[nodiscard]] bool is_local() const { return !bootstrap_; }
+  [[nodiscard]] bool is_local() const { return agents_ == nullptr; }
   [[nodiscard]] bool is_ready() const { return hello_ && state_ == State::open; }
   // No more will come from the agent. If that was not asked for, failure() says why, once it is closed.
   [[nodiscard]] bool is_over() const { return state_ > State::open; }
   [[nodiscard]] bool is_closed() const { return state_ == State::closed; }
   [[nodiscard]] const std::optional<Hello>& hello() const { return hello_; }
   [[nodiscard]] std::optional<Containment> containment() const {
-    return bootstrap_ ? bootstrap_->containment() : std::nullopt;
+    return login_ ? login_->containment() : std::nullopt;
   }
+  // 0 unless it is ready.
+  [[nodiscard]] double silent_seconds() const { return is_ready() ? login_->silent_seconds() : 0; }
   [[nodiscard]] const std::optional<NodeFailure>& failure() const { return failure_; }
   // Gives up on a node whose agent works but whose tasks don't.
   void abandon(Stage stage, const std::string& what);
@@ -62,37 +63,32 @@ class Connection {
  private:
   enum class State { unstarted, open, closing, closed };
 
-  [[nodiscard]] Stage stage() const;
-  [[nodiscard]] bool speaks_frames() const {
-    return !bootstrap_ || bootstrap_->state() == Bootstrap::State::ready;
-  }
-  void read_output();
-  void read_errors();
   void read_frames();
   Status handle(const Frame& frame);
-  void fail(NodeFailure failure, double grace_seconds);
-  void begin_closing(double grace_seconds);
+  void keep_in_touch();
+  void log_in_again();
+  void fail(NodeFailure failure, double seconds);
+  void begin_closing(double seconds);
   void finish_closing();
 
   Host host_;
-  Patience patience_;
+  Timeouts timeouts_;
+  const Agents* agents_ = nullptr;
   State state_ = State::unstarted;
-  std::optional<Bootstrap> bootstrap_;
-  std::string setup_;
   std::optional<Hello> hello_;
   std::optional<NodeFailure> failure_;
   std::optional<int> survivors_;
 
   int attempts_ = 0;
-  pid_t child_ = 0;
-  Descriptor input_;
-  Descriptor output_;
-  Descriptor errors_;
-  WriteQueue outbox_;
-  FrameReader inbox_;
-  OutputTail complaints_;
-  Deadline deadline_ = Deadline::never();
+  std::unique_ptr<Login> login_;
+  FrameLink link_;
   Deadline heartbeat_ = Deadline::never();
+
+  bool outlives_logins_ = false;
+  std::unique_ptr<Login> next_login_;  // It replaces the current one once the agent answers through it.
+  std::string next_inbox_;
+  Deadline next_attempt_ = Deadline::in(0);
+  double seconds_between_attempts_ = 0;
 
   std::map<uint32_t, RemoteProcess*> processes_;
   uint32_t last_channel_ = 0;

@@ -1,10 +1,12 @@
 #include "cluster/examine.h"
 
+#include "base/files.h"
 #include "cluster/collective_trial.h"
 #include "cluster/device_trials.h"
 #include "cluster/network_trials.h"
 #include "cluster/reach.h"
 #include "fabric/repeats.h"
+#include "fabric/tuning_fit.h"
 #include "model/tuning.h"
 
 namespace allclear {
@@ -66,14 +68,22 @@ void call_the_roll(Cluster& cluster) {
 
 }  // namespace
 
+Controller this_controller() {
+  return {.host_name = host_name(),
+          .user = user_name(),
+          .home = get_variable("HOME"),
+          .executable = link_target(kThisProgram)};
+}
+
 Result<Snapshot> examine(Cluster& cluster, const CheckRequest& request, const SurveyRequest& survey,
                          Depth depth) {
   const double start = now();
   Snapshot snapshot{
       .allclear_version = ALLCLEAR_VERSION, .request = request, .nodes = reach_and_survey(cluster, survey)};
-  const auto tuned = load_tuning(tuning_path(), snapshot.host_names());
-  if (!tuned) return Error{tuned.error().message + "; correct or delete that file"};
-  snapshot.request.tuned = *tuned;
+  snapshot.controller = this_controller();
+  const auto tunings = load_tuning(tuning_path(), snapshot.host_names());
+  if (!tunings) return Error{tunings.error().message + "; correct or delete that file"};
+  apply_tunings(*tunings, snapshot);
   snapshot.out_of_time = any(snapshot.nodes, [](const Node& node) { return !node.facts && !node.failure; });
   while (!snapshot.out_of_time && cluster.interruption() == 0) {
     auto step = next_step(snapshot, depth);
@@ -88,6 +98,9 @@ Result<Snapshot> examine(Cluster& cluster, const CheckRequest& request, const Su
     }
     record_losses(cluster, snapshot.nodes);
   }
+  const bool lost_nodes = snapshot.live_nodes().size() < snapshot.nodes.size();
+  if (lost_nodes && cluster.overslept()) return Error{*cluster.overslept() + "; run it again"};
+  mask_secrets(snapshot);
   snapshot.seconds = now() - start;
   return snapshot;
 }

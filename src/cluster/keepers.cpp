@@ -75,6 +75,15 @@ Status Keepers::ask(Cluster& cluster, Requests requests, std::map<NodeId, String
   return errors_of(cluster, reports);
 }
 
+Keepers::Probed Keepers::probe(Cluster& cluster, Requests requests) {
+  Probed result;
+  for (const auto& entry : exchange(cluster, std::move(requests))) {
+    if (entry.second.taken) append(result.taken, *entry.second.taken);
+    result.complete &= entry.second.taken.has_value();
+  }
+  return result;
+}
+
 Status Keepers::ask_all(Cluster& cluster, const RepairRequest& request) {
   Requests requests;
   for (NodeId node = 0; node < cluster.size(); ++node) {

@@ -16,6 +16,13 @@ class Keepers {
   Status ask(Cluster& cluster, Requests requests, std::map<NodeId, Strings>* done = nullptr);
   Status ask_all(Cluster& cluster, const RepairRequest& request);
 
+  struct Probed {
+    std::vector<IpAddress> taken;
+    bool complete = true;  // False if some node had neither root nor a keeper.
+  };
+  // For RepairAction::probe.
+  Probed probe(Cluster& cluster, Requests requests);
+
   [[nodiscard]] bool any_armed() const { return !tokens_.empty(); }
 
  private:

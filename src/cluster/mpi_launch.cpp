@@ -56,8 +56,10 @@ void MpiLaunch::start() {
   Connection& head = cluster_.node(nodes_[0].node);
   SpawnRequest request{.arguments = {mpi_.launcher}, .changes = changes_on(nodes_[0]), .directory = "/"};
   append(request.arguments, launcher_options());
-  request.changes.push_back(
-      {"HYDRA_LAUNCHER_EXTRA_ARGS", fmt::format("internal remote-shell {} {}", head.hello()->socket, job_)});
+  for (const char* name : {"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"})
+    request.changes.push_back({name, fmt::format("internal remote-shell {} {}", head.hello()->socket, job_)});
+  // Intel's proxies would start each other, on nodes that don't know this agent.
+  request.changes.push_back({"I_MPI_HYDRA_BRANCH_COUNT", "0"});
   // Each node has its own path to our executable, and so its own part of the command line.
   for (const MpiNode& node : nodes_) {
     const Hello& hello = *cluster_.node(node.node).hello();

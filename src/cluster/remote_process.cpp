@@ -51,7 +51,9 @@ void RemoteProcess::signal(int number) {
   connection_.send({.kind = FrameKind::signal, .channel = channel_, .value = number});
 }
 
-bool RemoteProcess::ended() const { return status_ || connection_.is_over(); }
+bool RemoteProcess::is_lost() const { return connection_.is_over(); }
+
+bool RemoteProcess::ended() const { return status_ || is_lost(); }
 
 std::string RemoteProcess::describe_end() const {
   if (!status_) return connection_.is_over() ? "its node was lost" : "it gave no answer in time";
@@ -69,6 +71,7 @@ Result<std::string> RemoteProcess::take_message() {
 bool RemoteProcess::handle(const Frame& frame) {
   if (frame.kind == FrameKind::started) pid_ = frame.value;
   if (frame.kind == FrameKind::exit) status_ = frame.value;
+  if (frame.kind == FrameKind::remains) remains_ = static_cast<Remains>(frame.value);
   if (frame.kind == FrameKind::close && frame.stream != Stream::control) ++closed_outputs_;
   if (frame.kind == FrameKind::credit) input_under_way_ -= frame.value;
   if (frame.kind != FrameKind::data) return true;

@@ -46,6 +46,9 @@ class RemoteProcess {
   [[nodiscard]] const std::optional<int>& status() const { return status_; }
   // Its children may hold stdout and stderr open after it has exited.
   [[nodiscard]] bool output_closed() const { return closed_outputs_ == 2; }
+  // Of a rank that has exited.
+  [[nodiscard]] Remains remains() const { return remains_; }
+  [[nodiscard]] bool is_lost() const;
   // It has exited, or its node is gone.
   [[nodiscard]] bool ended() const;
   // receive() would say something final.
@@ -67,6 +70,7 @@ class RemoteProcess {
   int pid_ = 0;
   int closed_outputs_ = 0;
   std::optional<int> status_;
+  Remains remains_ = Remains::processes;
   bool input_open_ = true;
   int64_t input_under_way_ = 0;
 };

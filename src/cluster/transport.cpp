@@ -3,6 +3,7 @@
 #include <ifaddrs.h>
 
 #include <cmath>
+#include <csignal>
 
 #include "base/files.h"
 #include "base/lists.h"
@@ -42,23 +43,33 @@ Command srun_command(const Host& host) {
            !has(std::array{"SLURM_JOB_ID", "SLURM_JWT", "SLURM_CLUSTER_NAME"}, name);
   });
   // Without --unbuffered, Slurm holds output back until a line is complete.
-  return {.arguments = {"srun", "--nodes=1", "--ntasks=1", "--nodelist=" + host.name, "--overlap", "--whole",
-                        "--cpu-bind=none", "--mpi=none", "--unbuffered", "--quiet", "--job-name=allclear",
-                        "/bin/sh"},
-          .environment = environment};
+  Strings arguments = {"srun",         "--nodes=1", "--ntasks=1",         "--nodelist=" + host.name,
+                       "--overlap",    "--whole",   "--cpu-bind=none",    "--mpi=none",
+                       "--unbuffered", "--quiet",   "--job-name=allclear"};
+  // A step that names no GPUs gets the job's request, which may be for all nodes together, or for one task.
+  if (host.access.slurm_gpus) arguments.push_back(fmt::format("--gpus={}", *host.access.slurm_gpus));
+  if (host.access.slurm_gpus == 0) arguments.back() = "--gres=none";
+  arguments.emplace_back("/bin/sh");
+  return {.arguments = arguments, .environment = environment};
 }
 
-Command ssh_command(const Host& host, double connect_seconds, bool fresh_login) {
+Command ssh_command(const Host& host, const Timeouts& timeouts) {
   Strings arguments = {"ssh", "-T", "-x", "-e", "none"};
   const auto option = [&](const std::string& text) { append(arguments, {"-o", text}); };
   option("BatchMode=yes");
-  option(fmt::format("ConnectTimeout={}", static_cast<int>(std::ceil(connect_seconds))));
+  option(fmt::format("ConnectTimeout={}", static_cast<int>(std::ceil(timeouts.connect_seconds))));
+  if (timeouts.job_silence_seconds) {
+    // ssh must neither give up before we do, nor wait for a dead node for ever once we have gone.
+    option(fmt::format("ServerAliveInterval={}", static_cast<int>(std::ceil(*timeouts.job_silence_seconds))));
+    option("ServerAliveCountMax=1");
+  }
   // What the user's configuration adds for interactive logins would open ports, or outlive us.
   option("ClearAllForwardings=yes");
   option("PermitLocalCommand=no");
   option("ControlMaster=no");
-  if (fresh_login) option("ControlPath=none");
-  option("IgnoreUnknown=RemoteCommand,UseKeychain");
+  if (timeouts.fresh_login) option("ControlPath=none");
+  // Old versions lack RemoteCommand. The first IgnoreUnknown wins, so ours must cover the user's too.
+  option("IgnoreUnknown=*");
   option("RemoteCommand=none");
   option("LogLevel=ERROR");  // A quieter level hides why a login failed; a louder one prints the banner.
   if (host.address) {
@@ -92,15 +103,17 @@ std::string exec_line(const Host& host) {
 
 bool needs_no_shell(const Host& host) { return host.access == Access{} && is_this_machine(host); }
 
-Command shell_command(const Host& host, double connect_seconds, bool fresh_login) {
+Command shell_command(const Host& host, const Timeouts& timeouts) {
   Command command = host.access.replaces_ssh() ? Command{.arguments = {"/bin/sh", "-c", exec_line(host)}}
                     : host.access.srun         ? srun_command(host)
                     : is_this_machine(host)    ? Command{.arguments = {"/bin/sh"}}
-                                               : ssh_command(host, connect_seconds, fresh_login);
+                                               : ssh_command(host, timeouts);
   if (!command.environment) command.environment = current_environment();
   if (command.arguments[0] != "ssh")
     command.environment->erase("SSH_CONNECTION");  // It tells of the user's own login.
-  command.own_session = command.dies_with_parent = true;
+  command.own_session = true;
+  // That of a job must outlive us, to carry the farewell to the agent.
+  if (!timeouts.job_silence_seconds || host.access.srun) command.parent_death_signal = SIGKILL;
   return command;
 }
 

@@ -33,6 +33,16 @@ int64_t room_on(const Facts& facts, int ranks, Engine engine, bool on_device) {
   return room;
 }
 
+// nccl-tests is mostly started with a process for each GPU, and then gets -g 1. Its -p is 0 or 1, and counts
+// nothing.
+std::optional<int> ranks_asked_for(const BenchRequest& request, const CollectiveTrial& trial) {
+  if (request.ranks_per_node) return request.ranks_per_node;
+  if (request.npus_flag > 1 || (request.npus_flag == 1 && trial.engine == Engine::hccl))
+    return request.npus_flag;
+  const bool has_rank_for_each_gpu = trial.engine == Engine::nccl || trial.engine == Engine::nvshmem;
+  return request.gpus_flag == 1 && has_rank_for_each_gpu ? std::nullopt : request.gpus_flag;
+}
+
 Status place_ranks(const Snapshot& snapshot, const Fabric& fabric, const BenchRequest& request,
                    BenchPlan& plan) {
   const bool on_device = plan.trial.on_gpus() || plan.trial.engine == Engine::hccl;
@@ -42,7 +52,7 @@ Status place_ranks(const Snapshot& snapshot, const Fabric& fabric, const BenchRe
     const Facts& facts = snapshot.facts(participant.node);
     const int devices =
         plan.trial.engine == Engine::hccl ? facts.npus->visible : static_cast<int>(facts.gpus.devices.size());
-    participant.ranks = request.ranks_per_node.value_or(participant.ranks);
+    participant.ranks = ranks_asked_for(request, plan.trial).value_or(participant.ranks);
     if (on_device && devices < (request.device_buffers ? 1 : participant.ranks)) {
       return Error{fmt::format("{} were asked for on {}, and it has {}",
                                counted(static_cast<size_t>(participant.ranks), "device"),

@@ -19,6 +19,8 @@ struct BenchRequest {
   std::optional<Reduction> reduction = Reduction::sum;  // The same.
   int root = 0;                                         // -1: each in turn.
   std::optional<int> ranks_per_node;
+  std::optional<int> gpus_flag;  // -g and -p, whose meaning depends on the engine.
+  std::optional<int> npus_flag;
   bool device_buffers = false;
   Average average = Average::mean;
   Sweep sweep;  // Without its cases.

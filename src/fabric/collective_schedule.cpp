@@ -2,9 +2,12 @@
 
 #include "base/lists.h"
 #include "base/units.h"
+#include "fabric/ceiling.h"
 #include "fabric/doubts.h"
 #include "fabric/engines.h"
+#include "fabric/measurement.h"
 #include "fabric/plan.h"
+#include "fabric/slow_links.h"
 
 namespace allclear {
 namespace {
@@ -17,6 +20,7 @@ constexpr double kLongestIterationSeconds = 8;
 constexpr double kHostEngineSeconds = 25;
 constexpr double kAcceleratorSeconds = 90;
 constexpr double kTakeDeviceSeconds = 12;
+constexpr size_t kMaxAttempts = 3;
 
 bool uses_accelerators(Engine engine) { return engine != Engine::mpi && engine != Engine::gloo; }
 
@@ -98,6 +102,22 @@ std::optional<CollectiveTrial> next_planned(const Snapshot& snapshot, const Fabr
     if (engine == deciding || (keeps_to_fabric && needed)) return planned_trial(snapshot, fabric, engine);
   }
   return std::nullopt;
+}
+
+// One pause of a node makes any figure look bad, so a shortfall must show every time.
+std::optional<CollectiveTrial> next_repeat(const Snapshot& snapshot, const Fabric& fabric) {
+  const Engine engine = deciding_engine(snapshot, fabric);
+  const CollectiveTrial* best = find_collective(snapshot, fabric, engine, true);
+  if (best == nullptr || !best->passed() ||
+      attempts_at(snapshot, fabric, engine, true).size() >= kMaxAttempts)
+    return std::nullopt;
+  const Measurement measured = measure(snapshot, fabric, *best);
+  if (!find_ceiling(snapshot, fabric, measured).is_missed_by(measured)) return std::nullopt;
+  const bool has_slow_link = any(find_suspects(snapshot, fabric), [&](const Suspect& suspect) {
+    return suspect.proof_against(fabric, 0) != nullptr || suspect.proof_against(fabric, 1) != nullptr;
+  });
+  if (has_slow_link) return std::nullopt;
+  return planned_trial(snapshot, fabric, engine);
 }
 
 // Each NPU pings the one with its number on the next node.
@@ -194,6 +214,7 @@ CollectiveTrial planned_trial(const Snapshot& snapshot, const Fabric& fabric, En
 
 std::optional<Step> next_engine_step(const Snapshot& snapshot, const Fabric& fabric) {
   if (auto trial = next_planned(snapshot, fabric)) return std::move(*trial);
+  if (auto trial = next_repeat(snapshot, fabric)) return std::move(*trial);
   if (auto trials = next_device_trials(snapshot, fabric); !trials.empty()) return Step(std::move(trials));
   for (const Engine engine : kEngines) {
     if (auto trial = next_variant(snapshot, fabric, engine)) return std::move(*trial);

@@ -7,6 +7,7 @@ namespace allclear {
 namespace {
 
 constexpr int64_t kSmallestJobBytes = 256 * kMiB;
+constexpr int64_t kSmallestHiddenJobBytes = 768 * kMiB;
 
 template <typename Test>
 bool on_all(const Snapshot& snapshot, const NodeIds& nodes, Test test) {
@@ -15,6 +16,12 @@ bool on_all(const Snapshot& snapshot, const NodeIds& nodes, Test test) {
 
 bool loads(const Facts& facts, const std::string& name) {
   return facts.library(name) != nullptr && facts.library(name)->error.empty();
+}
+
+double total_seconds(const CollectiveTrial& passed) {
+  double seconds = 0;
+  for (const RankResult& rank : passed.ranks) seconds += rank.report->seconds;
+  return seconds;
 }
 
 bool is_on_the_live_nodes(const CollectiveTrial& trial, const Fabric& fabric) {
@@ -31,10 +38,27 @@ bool has_hccl(const Facts& facts) { return facts.npus && facts.npus->visible > 0
 
 bool has_mpi(const Facts& facts) { return facts.mpi && facts.mpi->error.empty(); }
 
-bool is_in_use(const Gpu& gpu) {
-  return gpu.processes && any(*gpu.processes, [](const GpuProcess& process) {
-           return process.bytes.value_or(kSmallestJobBytes) >= kSmallestJobBytes;
-         });
+GpuUse use_of(const Gpu& gpu, const Facts& facts) {
+  int64_t accounted = gpu.graphics_bytes;
+  for (const GpuProcess& process : gpu.processes.value_or(std::vector<GpuProcess>{})) {
+    if (process.bytes.value_or(kSmallestJobBytes) >= kSmallestJobBytes) return GpuUse::listed_job;
+    accounted += *process.bytes;
+  }
+  if (gpu.memory_bytes && gpu.free_bytes) {
+    // The driver keeps a few per cent for itself.
+    const int64_t unaccounted = *gpu.memory_bytes - *gpu.free_bytes - accounted;
+    return unaccounted >= std::max(kSmallestHiddenJobBytes, *gpu.memory_bytes / 32) ? GpuUse::hidden_job
+                                                                                    : GpuUse::free;
+  }
+  if (gpu.processes && !facts.system.own_pid_namespace) return GpuUse::free;
+  // A GPU that shares the host's memory has no figure of its own.
+  if (gpu.integrated == true && gpu.memory_bytes && facts.system.memory_available)
+    return *facts.system.memory_available < *gpu.memory_bytes / 2 ? GpuUse::hidden_job : GpuUse::free;
+  return GpuUse::unknown;
+}
+
+const Gpu* first_gpu_in_use(const Facts& facts) {
+  return first(facts.gpus.devices, [&](const Gpu& gpu) { return use_of(gpu, facts) != GpuUse::free; });
 }
 
 std::vector<Npu> npus_in_use(const Facts& facts) {
@@ -48,8 +72,9 @@ std::vector<Npu> npus_in_use(const Facts& facts) {
 }
 
 bool may_use_gpus(const Snapshot& snapshot, NodeId node) {
-  const std::vector<Gpu>& gpus = snapshot.facts(node).gpus.devices;
-  return !gpus.empty() && (snapshot.request.use_busy_gpus || !any(gpus, is_in_use));
+  const Facts& facts = snapshot.facts(node);
+  return !facts.gpus.devices.empty() &&
+         (snapshot.request.use_busy_gpus || first_gpu_in_use(facts) == nullptr);
 }
 
 bool mpi_is_uniform(const Snapshot& snapshot, const NodeIds& nodes) {
@@ -111,12 +136,25 @@ Engine deciding_engine(const Snapshot& snapshot, const Fabric& fabric) {
   return mpi && mpi == network_for(snapshot, fabric, Engine::gloo) ? Engine::mpi : Engine::gloo;
 }
 
+std::vector<const CollectiveTrial*> attempts_at(const Snapshot& snapshot, const Fabric& fabric, Engine engine,
+                                                bool planned) {
+  std::vector<const CollectiveTrial*> attempts;
+  for (const CollectiveTrial& trial : snapshot.collectives) {
+    const bool is_plain = (trial.swept || !trial.device_buffers) && trial.cure.empty();
+    if (trial.engine == engine && trial.planned == planned && is_plain && is_on_the_live_nodes(trial, fabric))
+      attempts.push_back(&trial);
+  }
+  return attempts;
+}
+
 const CollectiveTrial* find_collective(const Snapshot& snapshot, const Fabric& fabric, Engine engine,
                                        bool planned) {
-  return first(snapshot.collectives, [&](const CollectiveTrial& trial) {
-    return trial.engine == engine && trial.planned == planned && (trial.swept || !trial.device_buffers) &&
-           trial.cure.empty() && is_on_the_live_nodes(trial, fabric);
-  });
+  const CollectiveTrial* fastest = nullptr;
+  for (const CollectiveTrial* trial : attempts_at(snapshot, fabric, engine, planned)) {
+    if (!trial->passed()) return trial;
+    if (fastest == nullptr || total_seconds(*trial) < total_seconds(*fastest)) fastest = trial;
+  }
+  return fastest;
 }
 
 const CollectiveTrial* find_variant(const Snapshot& snapshot, const Fabric& fabric, Engine engine) {

@@ -10,8 +10,15 @@ bool has_nccl(const Facts& facts);  // With a GPU to run it on.
 bool has_mpi(const Facts& facts);
 bool has_hccl(const Facts& facts);  // With an NPU.
 bool has_nvshmem(const Facts& facts);
-// A process that holds this much of a GPU is a job, and not a desktop's helper.
-bool is_in_use(const Gpu& gpu);
+enum class GpuUse {
+  free,
+  listed_job,  // A process holds more of it than a desktop's helper would.
+  hidden_job,  // Its memory is in use, by nobody who can be seen, as from inside a container.
+  unknown
+};
+GpuUse use_of(const Gpu& gpu, const Facts& facts);
+// The first that isn't known to be free, or null.
+const Gpu* first_gpu_in_use(const Facts& facts);
 // Of those that the job would see.
 std::vector<Npu> npus_in_use(const Facts& facts);
 // It has some, and no job is using them, or the user doesn't mind.
@@ -30,7 +37,10 @@ std::optional<Network> network_for(const Snapshot& snapshot, const Fabric& fabri
 
 Engine deciding_engine(const Snapshot& snapshot, const Fabric& fabric);
 
-// The trial of that kind on exactly the live nodes, or null.
+// The trials of that kind on exactly the live nodes. One that seems slow is repeated.
+std::vector<const CollectiveTrial*> attempts_at(const Snapshot& snapshot, const Fabric& fabric, Engine engine,
+                                                bool planned);
+// The one of them that counts, or null: a failure is never excused, and otherwise it is the fastest.
 const CollectiveTrial* find_collective(const Snapshot& snapshot, const Fabric& fabric, Engine engine,
                                        bool planned);
 

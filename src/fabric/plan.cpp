@@ -27,6 +27,7 @@ Plan make_plan(const Snapshot& snapshot, const Fabric& fabric) {
     plan_frameworks(planner);
   }
   for (const Variable& tuned : snapshot.request.tuned) {
+    if (!is_variable_name(tuned.name)) continue;
     for (auto& entry : planner.plan) {
       std::erase_if(entry.second.settings,
                     [&](const PlannedSetting& setting) { return setting.name == tuned.name; });
@@ -42,6 +43,27 @@ Plan make_plan(const Snapshot& snapshot, const Fabric& fabric) {
       setting.shared = uses[{setting.name, setting.value}] == planner.plan.size();
   }
   return planner.plan;
+}
+
+IpAddress launch_address(const Fabric& fabric, const Plan& plan, NodeId node) {
+  if (!plan.at(node).address.is_v6()) return plan.at(node).address;
+  const Rail* rail = first(fabric.rails, [&](const Rail& each) {
+    return !each.is_v6() && fabric.spans(each) && each.state != RailState::failing;
+  });
+  return rail != nullptr ? rail->on(node)->address : plan.at(node).address;
+}
+
+Strings plan_notices(const Snapshot& snapshot, const Fabric& fabric) {
+  Strings notices = snapshot.request.tuning_notices;
+  if (fabric.layout == Layout::management && !fabric.uses_rdma())
+    notices.emplace_back(
+        "falling back to the management network, as no fabric reaches all nodes; allclear check says why");
+  if (fabric.layout == Layout::mesh && !fabric.common.empty())
+    notices.push_back(
+        fmt::format("falling back to the management network for {}, as no one fabric subnet reaches all "
+                    "nodes; allclear fix adds the routes",
+                    fabric.uses_rdma() ? "all but NCCL's data" : "TCP"));
+  return notices;
 }
 
 std::vector<Lane> plan_lanes(const Snapshot& snapshot, const Fabric& fabric, NodeId node) {

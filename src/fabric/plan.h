@@ -25,6 +25,13 @@ struct NodePlan {
 using Plan = std::map<NodeId, NodePlan>;
 Plan make_plan(const Snapshot& snapshot, const Fabric& fabric);
 
+// What mpirun calls the node. Launchers read a colon as a separator, so it is an IPv4 address where one
+// reaches all.
+IpAddress launch_address(const Fabric& fabric, const Plan& plan, NodeId node);
+
+// What `env` and `run` must say about the plan: a fallback to management, and the tuning results.
+Strings plan_notices(const Snapshot& snapshot, const Fabric& fabric);
+
 // For Gloo, which can take another port for each peer. Both ends of a pair agree on each lane's rail.
 std::vector<Lane> plan_lanes(const Snapshot& snapshot, const Fabric& fabric, NodeId node);
 

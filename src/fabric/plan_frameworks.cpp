@@ -12,8 +12,9 @@ void plan_nvshmem_and_hccl(Planner& planner) {
   if (!planner.rdma.empty() && !planner.fabric.rdma.mesh) {
     planner.set_lists("NVSHMEM_HCA_LIST", "", planner.rdma_lists(true),
                       "the RDMA devices of the working rails");
-    planner.set_all("NVSHMEM_ENABLE_NIC_PE_MAPPING", "1", "NVSHMEM_HCA_LIST needs it");
   }
+  if (planner.fabric.common[0].is_v6())
+    planner.set_all("NVSHMEM_BOOTSTRAP_UID_SOCK_FAMILY", "AF_INET6", "these ports share only IPv6 subnets");
   planner.set_lists("HCCL_SOCKET_IFNAME", "=", first_ports,
                     "where HCCL's ranks meet; by default it takes the first port by name");
   planner.cancel("HCCL_IF_IP", "it outranks HCCL_SOCKET_IFNAME, and one address fits only one node");

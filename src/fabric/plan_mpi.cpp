@@ -88,6 +88,8 @@ void plan_open_mpi_daemons(Planner& planner) {
 
 // UCX can't route by subnet, so on a mesh it stays on the common network.
 void plan_ucx(Planner& planner) {
+  // A list of interfaces means TCP.
+  if (planner.rdma.empty() && planner.has_untried_rdma()) return;
   if (planner.rdma.empty() || planner.fabric.rdma.mesh) {
     const Lists shared = planner.shared_ports(planner.ports);
     planner.set_lists("UCX_NET_DEVICES", "", shared, planner.where);
@@ -99,21 +101,6 @@ void plan_ucx(Planner& planner) {
   }
 }
 
-void plan_other_mpich_devices(Planner& planner) {
-  const auto built_with = [&](const char* device) {
-    return any(planner.fabric.nodes, [&](NodeId node) {
-      return has_mpi(planner.facts(node)) && contains(planner.facts(node).mpi->device, device);
-    });
-  };
-  if (built_with("ofi"))
-    planner.set_lists("FI_TCP_IFACE", "", planner.first_port_of_each(),
-                      "MPICH over libfabric takes one port");
-  if (built_with("ch3")) {
-    planner.set_lists("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", "", planner.first_port_of_each(),
-                      "MPICH's ch3 device takes one port");
-  }
-}
-
 }  // namespace
 
 void plan_mpi(Planner& planner) {
@@ -122,7 +109,10 @@ void plan_mpi(Planner& planner) {
     plan_open_mpi_daemons(planner);
   }
   plan_ucx(planner);
-  plan_other_mpich_devices(planner);
+  // MPICH's ch3 gets nothing: Hydra gives it the address that the node is launched by, and it aborts on a
+  // second.
+  planner.set_lists("FI_TCP_IFACE", "", planner.first_port_of_each(),
+                    "libfabric's TCP, as under Intel MPI or MPICH, takes one port");
 }
 
 }  // namespace allclear

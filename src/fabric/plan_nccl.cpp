@@ -62,9 +62,9 @@ void plan_nccl_rdma(Planner& planner) {
       return any(planner.facts(node).rdma,
                  [](const RdmaPort& port) { return port.active() && !port.interfaces.empty(); });
     };
-    if (any(planner.fabric.nodes, has_roce)) {
+    if (any(planner.fabric.nodes, has_roce) && !planner.has_untried_rdma()) {
       planner.set_all("NCCL_IB_DISABLE", "1",
-                      "no working rail has RDMA on all nodes, and NCCL would try the other ports");
+                      "RDMA has failed, or a node has none, and NCCL would still try it");
     }
     return;
   }

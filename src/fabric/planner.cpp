@@ -1,5 +1,7 @@
 #include "fabric/planner.h"
 
+#include <set>
+
 #include "base/lists.h"
 #include "fabric/engines.h"
 
@@ -40,6 +42,24 @@ Planner::Planner(const Snapshot& observed, const Fabric& surveyed)
   const bool on_fabric = fabric.layout == Layout::shared;
   where = on_fabric ? "the fabric ports that reach all nodes"
                     : "the management port, as no fabric rail reaches all nodes";
+}
+
+bool Planner::has_untried_rdma() const {
+  std::set<const RdmaPort*> judged;
+  for (const RdmaRail& rail : fabric.rdma.rails) {
+    for (const RdmaMember& member : rail.members) judged.insert(member.port);
+  }
+  // One node without it is enough to rule RDMA out for all.
+  return all(fabric.nodes, [&](NodeId node) {
+    return any(facts(node).rdma, [&](const RdmaPort& port) {
+      const bool has_address =
+          port.link_layer != "Ethernet" || any(port.interfaces, [&](const std::string& name) {
+            const Interface* interface = facts(node).interface(name);
+            return interface != nullptr && !interface->job_addresses().empty();
+          });
+      return port.active() && has_address && can_open(facts(node), port) && !judged.contains(&port);
+    });
+  });
 }
 
 Lists Planner::first_port_of_each() const {

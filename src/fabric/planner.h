@@ -20,6 +20,8 @@ struct Planner {
   Plan plan;
 
   [[nodiscard]] const Facts& facts(NodeId node) const { return snapshot.facts(node); }
+  // Whether a library might find an RDMA port that no trial has judged. Nothing may then keep it from RDMA.
+  [[nodiscard]] bool has_untried_rdma() const;
   [[nodiscard]] Lists first_port_of_each() const;
   // These two give all nodes the same list where that is harmless.
   [[nodiscard]] Lists shared_ports(const Lists& lists) const;

@@ -141,9 +141,8 @@ std::vector<Knob> knobs_for(const Fabric& fabric, const Measurement& measured) {
   if (measured.transport == "rdma") knobs.push_back(knob("NCCL_IB_QPS_PER_CONNECTION", {"4", "2"}, true));
   knobs.push_back(knob("NCCL_BUFFSIZE", {"33554432", "16777216", "67108864"}, true));
   knobs.push_back(knob("NCCL_MIN_NCHANNELS", {"16", "8", "4"}, false));
-  knobs.push_back(knob("NCCL_PROTO", {"Simple"}, false));
-  // Not Tree: NCCL has that only for all_reduce, and a job calls the others too.
-  knobs.push_back(knob("NCCL_ALGO", {"Ring"}, false));
+  // Not NCCL_ALGO or NCCL_PROTO: what wins at one collective would take the choice away from all of a job's
+  // others.
   if (tcp || measured.transport == "rdma") add_rail_knob(fabric, !tcp, knobs);
   return knobs;
 }

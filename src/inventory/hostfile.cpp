@@ -12,6 +12,8 @@ namespace {
 
 constexpr size_t kMostFileBytes = size_t{16} << 20;
 constexpr size_t kMostErrorsShown = 10;
+// With repeats. A line for each of 8 slots on the most hosts is this many.
+constexpr size_t kMostEntries = 8 * kMostHosts;
 
 constexpr std::array kSlotKeys = {"slots", "slot", "count", "cpu", "cpus"};
 constexpr std::array kUserKeys = {"user", "username", "user_name"};
@@ -115,10 +117,14 @@ Result<Hosts> parse_hostfile(std::string_view text, const std::string& name) {
   Hosts hosts;
   Strings errors;
   size_t number = 0;
+  size_t entries = 0;
   for (const std::string& line : lines(text)) {
     ++number;
     const auto parsed = parse_line(tidy(line));
     if (parsed) append(hosts, *parsed);
+    if (parsed) entries += parsed->size();
+    if (entries > kMostEntries)
+      return Error{fmt::format("{}:{}: more than {} entries, repeats included", name, number, kMostEntries)};
     if (!parsed) errors.push_back(fmt::format("{}:{}: {}", name, number, parsed.error().message));
     // A file with one line for each slot can be far longer than its list of hosts.
     if (hosts.size() > 2 * kMostHosts && (hosts = merge_repeats(hosts)).size() > kMostHosts) break;

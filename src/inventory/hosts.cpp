@@ -9,7 +9,6 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kLongestName = 253;
 constexpr size_t kLongestItem = 65536;
 constexpr int kLowestSshPort = 22;
 constexpr int kMostSlots = 1000000;
@@ -28,8 +27,8 @@ bool is_ipv6(std::string_view text) {
 }
 
 Status check_host_name(std::string_view name) {
-  if (name.size() > kLongestName)
-    return Error{fmt::format("a host name has at most {} characters", kLongestName)};
+  if (name.size() > kLongestHostName)
+    return Error{fmt::format("a host name has at most {} characters", kLongestHostName)};
   if (is_ipv6(name) || is_plain(name, "._-")) {
     const auto address = IpAddress::parse(name);
     if (address && !address->may_be_contacted()) return Error{"that address can't be a node's"};
@@ -100,7 +99,7 @@ std::string quoted(std::string_view text) {
 }  // namespace
 
 Status check_user_name(std::string_view user) {
-  if (is_plain(user, "._-@") && user.size() <= kLongestName) return Done{};
+  if (is_plain(user, "._-@") && user.size() <= kLongestHostName) return Done{};
   return Error{
       "a user name has only letters, digits, dots, hyphens, underscores and @, and no hyphen in front"};
 }

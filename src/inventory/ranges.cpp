@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 constexpr size_t kMostDigits = 9;
+constexpr size_t kMostBrackets = 8;
 
 bool is_number(std::string_view text) {
   return !text.empty() && text.size() <= kMostDigits &&
@@ -16,6 +17,8 @@ bool is_number(std::string_view text) {
 std::string padded(int64_t number, size_t width) { return fmt::format("{:0{}}", number, width); }
 
 Error too_many() { return Error{fmt::format("more than {} hosts", kMostHosts)}; }
+
+Error too_long() { return Error{fmt::format("a host name has at most {} characters", kLongestHostName)}; }
 
 // What stands between one pair of brackets.
 Result<Strings> expand_numbers(std::string_view list) {
@@ -84,12 +87,16 @@ Result<Strings> split_host_list(std::string_view list) {
 
 Result<Strings> expand_ranges(std::string_view pattern) {
   Strings names(1);
+  size_t brackets = 0;
   for (size_t open = pattern.find('['); open != std::string_view::npos; open = pattern.find('[')) {
     const size_t close = pattern.find(']', open);
     if (close == std::string_view::npos) return Error{"a bracket is left open"};
     const auto numbers = expand_numbers(pattern.substr(open + 1, close - open - 1));
     if (!numbers) return numbers.error();
     if (names.size() * numbers->size() > kMostHosts) return too_many();
+    if (names[0].size() + open + numbers->front().size() > kLongestHostName) return too_long();
+    // Each bracket that doesn't multiply the names would still copy them all.
+    if (++brackets > kMostBrackets) return Error{fmt::format("a name has at most {} ranges", kMostBrackets)};
     Strings longer;
     for (const std::string& name : names) {
       for (const std::string& number : *numbers) {
@@ -99,6 +106,7 @@ Result<Strings> expand_ranges(std::string_view pattern) {
     names = std::move(longer);
     pattern.remove_prefix(close + 1);
   }
+  if (names[0].size() + pattern.size() > kLongestHostName) return too_long();
   for (std::string& name : names) name += pattern;
   return names;
 }

@@ -6,6 +6,7 @@
 namespace allclear {
 
 inline constexpr size_t kMostHosts = 65536;
+inline constexpr size_t kLongestHostName = 253;
 
 // Splits at commas and blanks outside brackets.
 Result<Strings> split_host_list(std::string_view list);

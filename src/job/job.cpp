@@ -2,13 +2,12 @@
 
 #include <csignal>
 
+#include "job/silences.h"
 #include "job/stall.h"
 
 namespace allclear {
 namespace {
 
-// Ranks whose peer has failed have nothing to save that is worth keeping the cluster waiting for.
-constexpr double kFailureGraceSeconds = 3;
 constexpr double kLaunchSeconds = 60;
 constexpr double kLauncherExitSeconds = 5;
 constexpr double kLateOutputSeconds = 0.5;
@@ -16,15 +15,17 @@ constexpr double kLateOutputSeconds = 0.5;
 class Job {
  public:
   Job(Cluster& cluster, MpiLaunch* mpi, Relay& relay, const Supervision& supervision)
-      : cluster_(cluster), mpi_(mpi), relay_(relay), supervision_(supervision) {
+      : cluster_(cluster), mpi_(mpi), relay_(relay), supervision_(supervision), silences_(cluster) {
     cluster_.also_watch = [this](PollSet& set) { relay_.watch(set); };
   }
   Job(const Job&) = delete;
   ~Job() { cluster_.also_watch = nullptr; }
 
   int run(const std::vector<RankPlace>& places) {
+    cluster_.begin_job();
     for (const RankPlace& place : places) {
       SpawnRequest spawn = place.spawn;
+      spawn.is_rank = true;
       if (mpi_ != nullptr) spawn.ticket = mpi_->ticket(ranks_.size());
       ranks_.push_back({place.node, std::make_unique<RemoteProcess>(cluster_.node(place.node), spawn)});
       relay_.connect(*ranks_.back().process, name(place.node));
@@ -34,11 +35,12 @@ class Job {
 
     wait([this] { return has_trouble() || all_ended(); }, Deadline::never());
     const int status = conclude();
+    if (!ending_) wait_for_late_output();
     drain();
-    return status != 0                    ? status
-           : cluster_.interruption() != 0 ? -cluster_.interruption()
-           : relay_.broken()              ? -SIGPIPE
-                                          : 0;
+    if (status != 0) return status;
+    if (cluster_.interruption() != 0) return -cluster_.interruption();
+    if (relay_.broken()) return report_broken_output();
+    return relay_.has_lost_output() ? kStatusOutputLost : 0;
   }
 
  private:
@@ -49,6 +51,8 @@ class Job {
         [&] {
           if (mpi_ != nullptr) mpi_->advance();
           note_failures();
+          for (const std::string& line : silences_.news()) relay_.say(line);
+          if (!silences_.silent_nodes().empty()) relay_.excuse_silence();
           return done();
         },
         deadline);
@@ -78,9 +82,28 @@ class Job {
     return supervision_.stall_seconds && relay_.silent_seconds() > *supervision_.stall_seconds;
   }
 
+  [[nodiscard]] bool all_started() const {
+    return all(ranks_, [](const RunningRank& rank) { return rank.process->pid() != 0; });
+  }
+
+  // As after MPI_Abort. Its own kill doesn't reach the ranks.
+  [[nodiscard]] bool launcher_gave_up() const {
+    return mpi_ != nullptr && mpi_->launcher().status().value_or(0) != 0;
+  }
+
+  // Nothing of its process group is left, or can be known to be.
+  static bool is_gone(const RunningRank& rank) {
+    const RemoteProcess& process = *rank.process;
+    return process.is_lost() || process.pid() == 0 ||
+           (process.status() && process.remains() == Remains::nothing);
+  }
+
+  static bool has_filter(const RunningRank& rank) {
+    return !is_gone(rank) && rank.process->remains() == Remains::filter;
+  }
+
   [[nodiscard]] std::string launch_failure() const {
-    if (mpi_ == nullptr || all(ranks_, [](const RunningRank& rank) { return rank.process->pid() != 0; }))
-      return "";
+    if (mpi_ == nullptr || all_started()) return "";
     if (!mpi_->failure().empty()) return mpi_->failure();
     if (mpi_->launcher().status().value_or(0) != 0)
       return "mpirun " + describe_status(*mpi_->launcher().status());
@@ -89,7 +112,7 @@ class Job {
 
   [[nodiscard]] bool has_trouble() const {
     return !failed_.empty() || lost_rank() != nullptr || relay_.broken() || stalled() ||
-           !launch_failure().empty();
+           !launch_failure().empty() || launcher_gave_up();
   }
 
   int conclude() {
@@ -97,20 +120,21 @@ class Job {
       if (signal == SIGINT)
         relay_.say(fmt::format("interrupted; the ranks have {:g} s to end, or press Ctrl-C again",
                                supervision_.grace_seconds));
-      end_ranks(signal, supervision_.grace_seconds);
+      end_ranks(signal);
       return -signal;
     }
     if (all_ended() && !has_trouble()) return mpi_ != nullptr ? launcher_verdict() : 0;
     const int status = name_the_trouble();
-    end_ranks(SIGTERM, std::min(supervision_.grace_seconds, kFailureGraceSeconds));
+    end_ranks(SIGTERM);
     return status;
   }
 
   int name_the_trouble() {
     if (const RunningRank* lost = lost_rank()) {
       const auto& failure = cluster_.node(lost->node).failure();
-      relay_.say(fmt::format("{} was lost ({}); ending the job", name(lost->node),
-                             failure ? failure->what : "no reason"));
+      const std::string loss =
+          fmt::format("{} was lost ({})", name(lost->node), failure ? failure->what : "no reason");
+      relay_.say(cluster_.overslept().value_or(loss) + "; ending the job");
       return kStatusNodeLost;
     }
     if (!failed_.empty()) return name_first_failure();
@@ -119,30 +143,32 @@ class Job {
       quote_launcher();
       return kStatusNodeLost;
     }
-    if (relay_.broken()) {
-      if (!contains(relay_.broken()->message, "Broken pipe"))
-        relay_.say(relay_.broken()->within("stdout").message);
-      return -SIGPIPE;
-    }
+    if (launcher_gave_up()) return launcher_verdict();
+    if (relay_.broken()) return report_broken_output();
     relay_.say(fmt::format("no output for {:g} s; ending the job", *supervision_.stall_seconds));
     for (const std::string& line : describe_stall(cluster_, ranks_)) relay_.say(line);
     return kStatusStalled;
   }
 
+  int report_broken_output() {
+    if (!contains(relay_.broken()->message, "Broken pipe"))
+      remark_at_once(relay_.broken()->within("stdout").message);
+    return -SIGPIPE;
+  }
+
+  void remark_at_once(const std::string& line) {
+    relay_.say(line);
+    wait([this] { return relay_.idle(); }, Deadline::in(1));
+  }
+
   int name_first_failure() {
-    size_t culprit = failed_[0];
+    const size_t culprit = failed_[0];
     const auto status_of_rank = [&](size_t rank) { return *ranks_[rank].process->status(); };
-    const int signal = -status_of_rank(culprit);
-    // After MPI_Abort, mpirun kills all ranks, and only it knows the status that was asked for.
-    if (mpi_ != nullptr && (signal == SIGTERM || signal == SIGKILL)) {
+    // An MPI that is told to abort may kill the rank itself, and then only mpirun knows the status asked for.
+    const bool was_killed = status_of_rank(culprit) == -SIGTERM || status_of_rank(culprit) == -SIGKILL;
+    if (mpi_ != nullptr && was_killed) {
       wait([this] { return mpi_->launcher().ended(); }, Deadline::in(kLauncherExitSeconds));
-      const int verdict = mpi_->launcher().status().value_or(0);
-      const size_t* own_exit = first(failed_, [&](size_t rank) { return status_of_rank(rank) == verdict; });
-      if (own_exit != nullptr) {
-        culprit = *own_exit;
-      } else if (verdict > 0 && verdict != signal && verdict != shell_status(-signal)) {
-        return launcher_verdict();
-      }
+      if (launcher_gave_up()) return launcher_verdict();
     }
     relay_.flush(culprit);
     relay_.say(fmt::format("rank {} on {} {}{}", culprit, name(ranks_[culprit].node),
@@ -166,40 +192,78 @@ class Job {
   }
 
   // A further Ctrl-C cuts the grace period short.
-  void end_ranks(int signal, double grace_seconds) {
+  void end_ranks(int signal) {
     ending_ = true;
-    for (const int each : {signal, SIGKILL}) {
-      for (const RunningRank& rank : ranks_) {
-        if (!rank.process->ended()) rank.process->signal(each);
-      }
-      wait([this] { return all_ended(); }, Deadline::in(each == SIGKILL ? 1 : grace_seconds));
-      cluster_.take_interruption();
+    const Deadline grace = Deadline::in(supervision_.grace_seconds);
+    const auto all_gone = [this] { return all(ranks_, is_gone); };
+    std::vector<const RunningRank*> exited;
+    for (const RunningRank& rank : ranks_) {
+      if (rank.process->ended()) exited.push_back(&rank);
+      if (!rank.process->ended()) rank.process->signal(signal);
     }
+    // What a failed rank has piped its last words through must get them out first.
+    wait(all_gone, grace.or_sooner(Deadline::in(kLateOutputSeconds)));
+    for (const RunningRank* rank : exited) {
+      if (!has_filter(*rank)) rank->process->signal(signal);
+    }
+    wait(all_gone, grace);
+    cluster_.take_interruption();
+    if (any(ranks_, has_filter)) relay_.say("the grace has run out before all output had passed its pipes");
+    for (const RunningRank& rank : ranks_) rank.process->signal(SIGKILL);
+    wait(all_gone, Deadline::in(1));
+    cluster_.take_interruption();
+    const Strings silent = silences_.silent_nodes();
+    if (silent.empty()) return;
+    relay_.say(fmt::format("the ranks on {} end when word reaches them, or after {:g} s of silence",
+                           listed(silent), cluster_.timeouts().silence_seconds));
   }
 
-  // A rank's child, such as tee, may still have its last words to say. A daemon would keep the pipe open for
-  // ever.
-  void drain() {
-    double quiet_since = now();
+  static bool has_no_more_output(const RunningRank& rank) {
+    return rank.process->output_closed() || rank.process->pid() == 0 || rank.process->is_lost();
+  }
+
+  // After success, a rank's children may still be writing its output. One that never ends, such as a monitor,
+  // gets the grace; the time in which a reader or a pipe holds things up doesn't count.
+  void wait_for_late_output() {
+    const double start = now();
+    double waited = 0;
+    double last_look = start;
+    bool held_up = false;
+    // A daemon that has left its rank's process group would keep the pipe open for ever.
+    const auto is_over = [&] {
+      const bool is_quiet = std::min(relay_.silent_seconds(), now() - start) > kLateOutputSeconds;
+      return all(ranks_, is_gone) && (is_quiet || all(ranks_, has_no_more_output));
+    };
     wait(
         [&] {
-          if (!relay_.idle() && !ending_) quiet_since = now();
-          return now() - quiet_since > kLateOutputSeconds || all(ranks_, [](const RunningRank& rank) {
-                   return rank.process->output_closed() || rank.process->pid() == 0 ||
-                          !rank.process->status();
-                 });
+          if (!held_up) waited += now() - last_look;
+          last_look = now();
+          held_up = any(ranks_, has_filter) || !relay_.idle() || !silences_.silent_nodes().empty();
+          return is_over() || waited > supervision_.grace_seconds || relay_.broken();
         },
         Deadline::never());
+    if (is_over() || waited <= supervision_.grace_seconds) return;
+    const RunningRank* lingering =
+        first(ranks_, [](const RunningRank& rank) { return !is_gone(rank) || !has_no_more_output(rank); });
+    relay_.say(fmt::format("processes that rank {} left on {} still run after {:g} s (--grace); ending them",
+                           lingering - ranks_.data(), name(lingering->node), supervision_.grace_seconds));
+  }
+
+  void drain() {
+    if (ending_) wait([this] { return all(ranks_, has_no_more_output); }, Deadline::in(kLateOutputSeconds));
     for (size_t rank = 0; rank < ranks_.size(); ++rank) relay_.flush(rank);
     // The nodes are cleaned while the reader catches up.
     for (NodeId node = 0; node < cluster_.size(); ++node) cluster_.node(node).hang_up();
     wait([this] { return relay_.idle(); }, Deadline::never());
+    if (relay_.errors_lost())
+      remark_at_once(relay_.errors_lost()->within("lines of stderr were lost").message);
   }
 
   Cluster& cluster_;
   MpiLaunch* mpi_;
   Relay& relay_;
   Supervision supervision_;
+  SilenceReporter silences_;
   std::vector<RunningRank> ranks_;
   std::vector<size_t> failed_;
   Deadline launch_deadline_ = Deadline::never();

@@ -12,6 +12,7 @@ struct Supervision {
 };
 
 inline constexpr int kStatusNodeLost = 1;
+inline constexpr int kStatusOutputLost = 1;
 inline constexpr int kStatusStalled = 124;  // As timeout(1) has it.
 
 // Starts the ranks, through `mpi` if there is one, and sees them to their end. Returns the job's exit status,

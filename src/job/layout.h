@@ -10,6 +10,7 @@ struct JobRequest {
   std::optional<int> per_node = 1;  // None: one for each GPU or NPU.
   bool mpi = false;
   std::vector<Variable> exported;  // By -x.
+  std::string scripts;             // The text of the shell scripts that the command names.
 };
 
 struct RankPlace {
@@ -17,8 +18,9 @@ struct RankPlace {
   SpawnRequest spawn;
 };
 
-// The ranks in order, node after node, each with all its variables. Pure.
-std::vector<RankPlace> lay_out_ranks(const Snapshot& snapshot, const Plan& plan, const JobSettings& settings,
-                                     const JobRequest& request);
+// The ranks in order, node after node, each with all its variables. Pure. An error if the command
+// would split into several jobs.
+Result<std::vector<RankPlace>> lay_out_ranks(const Snapshot& snapshot, const Plan& plan,
+                                             const JobSettings& settings, const JobRequest& request);
 
 }  // namespace allclear

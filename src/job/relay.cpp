@@ -91,6 +91,7 @@ void Relay::receive(Outlet& outlet, std::string_view bytes) {
   if (outlet.log) {
     writer_.write(outlet.log.get(), std::string(bytes), [this, &outlet](const Status& written) {
       if (written || !outlet.log) return;
+      log_lost_ = true;
       // Kept open, as later writes to its number may still be waiting.
       logs_.push_back(std::move(outlet.log));
       say(written.error().within("a log in " + options_.log_directory + " ends here").message);
@@ -104,6 +105,8 @@ void Relay::write(Outlet& outlet, std::string text, size_t consumed) {
   writer_.write(fd, std::move(text), [this, &outlet, consumed](const Status& written) {
     last_activity_ = now();
     if (!written && outlet.stream == Stream::output) broken_ = written.error();
+    if (!written && outlet.stream == Stream::errors && outlet.process != nullptr)
+      errors_lost_ = written.error();
     if (outlet.process != nullptr) outlet.process->acknowledge(outlet.stream, consumed);
   });
 }

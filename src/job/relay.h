@@ -34,6 +34,11 @@ class Relay {
   [[nodiscard]] bool idle() const { return writer_.idle(); }
   // Waiting for the reader is no silence.
   [[nodiscard]] double silent_seconds() const { return idle() ? now() - last_activity_ : 0; }
+  // Nothing could arrive until now, so that was no silence either.
+  void excuse_silence() { last_activity_ = now(); }
+  // Why some of stderr could not be written. The job runs on, as it would without us.
+  [[nodiscard]] const std::optional<Error>& errors_lost() const { return errors_lost_; }
+  [[nodiscard]] bool has_lost_output() const { return errors_lost_ || log_lost_; }
   // Why stdout takes no more, as after `| head`.
   [[nodiscard]] const std::optional<Error>& broken() const { return broken_; }
   // The end of what a rank wrote to that stream.
@@ -64,6 +69,8 @@ class Relay {
   RemoteProcess* first_rank_ = nullptr;
   double last_activity_ = now();
   std::optional<Error> broken_;
+  std::optional<Error> errors_lost_;
+  bool log_lost_ = false;
 };
 
 }  // namespace allclear

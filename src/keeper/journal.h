@@ -14,8 +14,10 @@ class Journal {
   Status apply(const std::vector<RepairStep>& steps, Strings& done);
   // What was applied since open().
   Status roll_back(Strings& done) { return revert_to(earlier_, done); }
-  // All of the record, unless that would remove one of the `spare` addresses.
-  Status undo(const std::vector<IpAddress>& spare, Strings& done);
+  // All of the record. In both, a step that can't be taken back stays in the record, for another try.
+  Status undo(Strings& done) { return revert_to(0, done); }
+  // The hosts whose repairs belong together with these.
+  void note_hosts(const std::vector<RepairedHost>& hosts);
 
  private:
   Journal(std::string path, UndoRecord record)

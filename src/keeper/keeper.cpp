@@ -13,6 +13,7 @@
 #include "base/process_table.h"
 #include "base/random.h"
 #include "base/signals.h"
+#include "keeper/address_probe.h"
 #include "keeper/journal.h"
 #include "probe/administration.h"
 
@@ -64,6 +65,7 @@ class Keeper {
     RepairReport report{.token = token_};
     if (const Status status = carry_out(*request, report.done); !status)
       report.error = status.error().message;
+    if (request->action == RepairAction::probe) report.taken = find_taken_addresses(request->steps);
     if (finished_) listener_.close();
     (void)write_all(caller.get(), encode(report) + "\n");
   }
@@ -73,9 +75,10 @@ class Keeper {
     agent_ = releases ? Strings{} : words(request.agent);
     deadline_ = Deadline::in(releases ? request.seconds : kLongestHoldSeconds);
     finished_ = request.action >= RepairAction::keep;
+    journal_.note_hosts(request.hosts);
     if (request.action == RepairAction::apply) return journal_.apply(request.steps, done);
     if (request.action == RepairAction::roll_back) return journal_.roll_back(done);
-    if (request.action == RepairAction::undo) return journal_.undo(request.spare, done);
+    if (request.action == RepairAction::undo) return journal_.undo(done);
     return Done{};
   }
 

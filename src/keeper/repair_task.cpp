@@ -4,6 +4,7 @@
 #include "base/lists.h"
 #include "base/local_socket.h"
 #include "base/process.h"
+#include "keeper/address_probe.h"
 #include "keeper/keeper.h"
 #include "model/administration.h"
 #include "model/processes.h"
@@ -59,6 +60,8 @@ Result<RepairReport> ask_keeper(const RepairRequest& request) {
 Status run_repair_task(Control& control) {
   auto request = control.receive<RepairRequest>();
   if (!request) return request.error();
+  if (request->action == RepairAction::probe && request->token.empty())
+    return control.send(RepairReport{.taken = find_taken_addresses(request->steps)});
   if (request->action == RepairAction::arm) {
     const RepairReport started = start_keeper(std::exchange(request->password, std::nullopt));
     if (!started.error.empty()) return control.send(started);

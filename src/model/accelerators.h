@@ -62,8 +62,9 @@ struct Gpu {
   std::optional<PciDevice> pci;
   GpuHealth health;
   std::optional<int> nvlinks;  // That are active.
+  int64_t graphics_bytes = 0;  // Held by a desktop's programs.
   ALLCLEAR_FIELDS(name, bus_id, compute_capability, memory_bytes, free_bytes, integrated, virtual_memory,
-                  gpudirect_rdma, dma_buf, mig, compute_mode, processes, pci, health, nvlinks)
+                  gpudirect_rdma, dma_buf, mig, compute_mode, processes, pci, health, nvlinks, graphics_bytes)
 };
 
 // A complaint of the driver in the kernel's log.

@@ -25,8 +25,38 @@ void require(bool condition, const char* expected) {
   if (!condition) throw Mismatch(expected);
 }
 
-// The library parses and frees without recursion, so nesting needs no limit.
+namespace {
+
+constexpr size_t kMaxDepth = 64;
+// Ours have a key, or several, for each. An empty one costs a hundred times its size in memory.
+constexpr size_t kMinBytesPerContainer = 12;
+constexpr size_t kContainersAlwaysAllowed = 1'000'000;
+
+// Refuses what would take gigabytes to parse.
+Status check_shape(std::string_view text) {
+  size_t depth = 0;
+  size_t containers = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\\') ++i;
+    if (c == '"') in_string = !in_string;
+    if (in_string) continue;
+    if ((c == ']' || c == '}') && depth > 0) --depth;
+    if (c != '[' && c != '{') continue;
+    ++containers;
+    if (++depth > kMaxDepth) return Error{fmt::format("it is nested more than {} deep", kMaxDepth)};
+  }
+  if (containers > kContainersAlwaysAllowed + text.size() / kMinBytesPerContainer)
+    return Error{"it holds little but brackets"};
+  return Done{};
+}
+
+}  // namespace
+
 Result<Json> parse(std::string_view text) {
+  const Status shape = check_shape(text);
+  if (!shape) return shape.error();
   try {
     return Result<Json>(Json::parse(text, nullptr, true, /*ignore_comments=*/true));
   } catch (const Json::exception& failure) {

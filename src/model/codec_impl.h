@@ -20,6 +20,9 @@ namespace allclear::codec {
 
 using Json = nlohmann::json;
 
+// In memory. It holds 65,536 nodes, or a million trials.
+inline constexpr size_t kMaxListBytes = size_t{400} << 20;
+
 // A value of the wrong kind. Each level that it passes through adds to the path.
 struct Mismatch : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -108,6 +111,7 @@ void read(const Json& json, T& value) {
     if (!json.is_null()) read(json, value.emplace());
   } else if constexpr (is_vector<T>) {
     require(json.is_array(), "a list");
+    require(json.size() <= kMaxListBytes / sizeof(typename T::value_type), "a shorter list");
     for (const Json& element : json) read(element, value.emplace_back());
   } else if constexpr (WrittenAsText<T>) {
     const auto parsed = T::parse(read_string(json));

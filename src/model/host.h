@@ -15,9 +15,10 @@ struct Access {
   std::string exec;
   std::string container;
   std::string image;
+  std::optional<int> slurm_gpus;  // What the allocation has on this node, if it didn't ask for them by node.
 
   bool operator==(const Access&) const = default;
-  ALLCLEAR_FIELDS(srun, exec, container, image)
+  ALLCLEAR_FIELDS(srun, exec, container, image, slurm_gpus)
 
   [[nodiscard]] bool replaces_ssh() const { return exec.find("{host}") != std::string::npos; }
   // Whether the node's shell has to start another.

@@ -40,8 +40,10 @@ struct JobProcess {
   std::string evidence;          // For that state.
   bool serves_sessions = false;  // A display server, sshd, tmux or the like, or allclear at work.
   bool named = false;            // The user asked for this executable.
+  Strings matches;               // By which of the names.
+  bool detached = false;         // It was meant to outlive its launcher, and is in no dead job's way.
   ALLCLEAR_FIELDS(pid, start_ticks, user, name, age_seconds, cpu_share, devices, ports, shared_memory, role,
-                  launcher, launcher_state, evidence, serves_sessions, named)
+                  launcher, launcher_state, evidence, serves_sessions, named, matches, detached)
 };
 
 struct ProcessSurvey {

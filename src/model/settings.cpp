@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/lists.h"
+#include "model/secrets.h"
 
 namespace allclear {
 namespace {
@@ -13,19 +14,46 @@ constexpr std::array kPrefixes = {
 constexpr std::array kNames = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ASCEND_RT_VISIBLE_DEVICES",
                                "OPAL_PREFIX",          "RANK_TABLE_FILE",   "HPL_USE_NVSHMEM",
                                "HPL_FCT_COMM_POLICY"};
-constexpr std::array kSecretParts = {"TOKEN", "SECRET", "PASSW", "PASSPHRASE", "CREDENTIAL"};
-constexpr std::array kSecretWords = {"PASS", "PWD", "AUTH", "CREDS", "KEYS"};
-// Those of InfiniBand's partitions, queues and memory are numbers that settings name.
-constexpr std::array kOpenKeys = {"PKEY", "QKEY", "RKEY", "LKEY", "MKEY"};
 constexpr std::array kSearchPaths = {"PATH", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX",
                                      "ASCEND_HOME_PATH"};
 
-bool may_hold_secret(const std::string& name) {
-  return any(kSecretParts, [&](const char* part) { return contains(name, part); }) ||
-         any(split(name, "_"), [](const std::string& word) {
-           return has(kSecretWords, word) || (word.ends_with("KEY") && !has(kOpenKeys, word));
-         });
-}
+// Of the user, the terminal and the session; then of a launcher or scheduler, which tell one process its
+// place.
+constexpr std::array kLoginNames = {"HOME",
+                                    "USER",
+                                    "LOGNAME",
+                                    "SHELL",
+                                    "PWD",
+                                    "OLDPWD",
+                                    "SHLVL",
+                                    "_",
+                                    "MAIL",
+                                    "HOST",
+                                    "HOSTNAME",
+                                    "HOSTTYPE",
+                                    "MACHTYPE",
+                                    "OSTYPE",
+                                    "DISPLAY",
+                                    "XAUTHORITY",
+                                    "WAYLAND_DISPLAY",
+                                    "WINDOWID",
+                                    "STY",
+                                    "GPG_TTY",
+                                    "KRB5CCNAME",
+                                    "INVOCATION_ID",
+                                    "JOURNAL_STREAM",
+                                    "NOTIFY_SOCKET",
+                                    "TMPDIR",
+                                    "NCCL_HOSTID",
+                                    "VLLM_HOST_IP",
+                                    "RAY_NODE_IP_ADDRESS",
+                                    "POD_IP",
+                                    "POD_NAME",
+                                    "NVIDIA_VISIBLE_DEVICES"};
+constexpr std::array kLoginPrefixes = {"SSH_",         "SUDO_",         "TMUX",     "DBUS_",   "XDG_RUNTIME_",
+                                       "XDG_SESSION_", "XDG_SEAT",      "XDG_VTNR", "VSCODE_", "SLURM_",
+                                       "SLURMD_",      "PBS_",          "LSB_",     "PMI_",    "PMIX_",
+                                       "OMPI_COMM_",   "TORCHELASTIC_", "ALLCLEAR_"};
 
 }  // namespace
 
@@ -43,7 +71,18 @@ bool is_communication_variable(const std::string& name) {
   if (!has(kNames, name) && !any(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); })) {
     return false;
   }
-  return !may_hold_secret(upper(name));
+  return !names_a_secret(name);
+}
+
+bool belongs_to_one_login(const std::string& name) {
+  if (name.starts_with("PMIX_MCA_")) return false;
+  return has(kLoginNames, name) ||
+         any(kLoginPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+bool is_variable_name(std::string_view name) {
+  const auto fits = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; };
+  return !name.empty() && all(name, fits);
 }
 
 bool is_search_path(const std::string& name) { return has(kSearchPaths, name); }

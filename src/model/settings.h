@@ -35,9 +35,13 @@ struct Setting {
   }
 };
 
-// The only variables that are collected or carried to other nodes. One that may hold a secret is never among
-// them.
+// The only variables that are collected, and that every command carries to the nodes. One whose name suggests
+// a secret is never among them.
 bool is_communication_variable(const std::string& name);
+// Such as HOME, DISPLAY or SLURM_PROCID, whose value would be wrong anywhere else.
+bool belongs_to_one_login(const std::string& name);
+// Whether it can stand unquoted in a shell's `export`.
+bool is_variable_name(std::string_view name);
 // Variables that say where programs and libraries are. They are carried to the nodes that have those
 // directories.
 bool is_search_path(const std::string& name);

@@ -4,11 +4,13 @@
 
 #include "base/files.h"
 #include "base/lists.h"
+#include "model/each_field.h"
+#include "model/secrets.h"
 
 namespace allclear {
 namespace {
 
-constexpr size_t kMostSnapshotBytes = size_t{1024} << 20;
+constexpr size_t kMostSnapshotBytes = size_t{400} << 20;
 
 // The pure code indexes by these without looking, so a file that was edited or damaged stops here.
 bool refers_to_known_nodes(const Snapshot& snapshot) {
@@ -64,6 +66,31 @@ const Interface& Snapshot::interface(const Port& port) const {
   return *found;
 }
 
+void mask_secrets(Snapshot& snapshot) {
+  for (Node& node : snapshot.nodes) {
+    node.host.access.exec = command_without_secrets(node.host.access.exec);
+    for (Alias& alias : node.aliases) alias.host.access.exec = node.host.access.exec;
+  }
+  const auto mask = [](auto& text) {
+    if constexpr (std::is_same_v<decltype(text), std::string&>) {
+      if (text.find_first_of("=@") != std::string::npos) text = without_secrets(text);
+    }
+  };
+  // Programs are started by these, and a directory may well be called key=5.
+  const auto is_path = [](const auto& /*owner*/, const std::string& key) {
+    return has(std::array{"directory", "path", "launcher", "library", "runtime"}, key);
+  };
+  change_each_text(snapshot, mask, is_path);
+}
+
+void forget_exec_templates(Snapshot& snapshot) {
+  for (Node& node : snapshot.nodes) {
+    Access& access = node.host.access;
+    if (!access.exec.empty()) access.exec = access.replaces_ssh() ? "COMMAND {host}" : "COMMAND";
+    for (Alias& alias : node.aliases) alias.host.access.exec = access.exec;
+  }
+}
+
 Result<Snapshot> parse_snapshot(std::string_view text) {
   const auto header = decode<SnapshotHeader>(text);
   if (!header) return header.error().within("not a snapshot");
@@ -78,6 +105,7 @@ Result<Snapshot> parse_snapshot(std::string_view text) {
   if (!snapshot) return snapshot.error().within("damaged snapshot");
   if (snapshot->nodes.empty()) return Error{"damaged snapshot: it has no nodes"};
   if (!refers_to_known_nodes(*snapshot)) return Error{"damaged snapshot: a trial doesn't fit its nodes"};
+  mask_secrets(*snapshot);
   return snapshot;
 }
 
@@ -89,7 +117,8 @@ Result<Snapshot> load_snapshot(const std::string& path) {
   return snapshot;
 }
 
-Status save_snapshot(const Snapshot& snapshot, const std::string& path) {
+Status save_snapshot(Snapshot snapshot, const std::string& path) {
+  forget_exec_templates(snapshot);
   return replace_file(path, encode(snapshot) + "\n");
 }
 

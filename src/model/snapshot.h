@@ -92,8 +92,13 @@ struct Snapshot {
   [[nodiscard]] const Interface& interface(const Port& port) const;
 };
 
+// Wherever a text in it holds one: in a setting's value, a library's message or the template of --exec.
+void mask_secrets(Snapshot& snapshot);
+// Such a command may hold anything, so what is stored or shared only says that there was one.
+void forget_exec_templates(Snapshot& snapshot);
+
 Result<Snapshot> parse_snapshot(std::string_view text);
 Result<Snapshot> load_snapshot(const std::string& path);
-Status save_snapshot(const Snapshot& snapshot, const std::string& path);
+Status save_snapshot(Snapshot snapshot, const std::string& path);
 
 }  // namespace allclear

@@ -2,6 +2,7 @@
 
 #include "base/result.h"
 #include "model/settings.h"
+#include "model/trials.h"
 
 namespace allclear {
 
@@ -10,7 +11,11 @@ inline constexpr int kTuningFormat = 1;
 struct TunedCluster {
   Strings nodes;  // Their own host names, sorted.
   std::vector<Variable> settings;
-  ALLCLEAR_FIELDS(nodes, settings)
+  // What they were found with. A result of the first release has none of the three.
+  std::optional<Engine> engine;
+  std::string library;
+  std::string hardware;
+  ALLCLEAR_FIELDS(nodes, settings, engine, library, hardware)
 };
 
 // What `bench --tune` has found, for each set of nodes. It is stored on the controller.
@@ -21,8 +26,9 @@ struct TuningFile {
 };
 
 std::string tuning_path();
-// None if nothing is stored for exactly these nodes.
-Result<std::vector<Variable>> load_tuning(const std::string& path, const Strings& nodes);
+// Those for exactly these nodes: one for each engine at most.
+Result<std::vector<TunedCluster>> load_tuning(const std::string& path, const Strings& nodes);
+// It replaces the earlier result for those nodes and that engine.
 Status save_tuning(const std::string& path, const TunedCluster& cluster);
 
 }  // namespace allclear

@@ -8,13 +8,16 @@
 #include "base/lists.h"
 #include "base/process.h"
 #include "base/process_table.h"
+#include "probe/network_managers.h"
 #include "probe/process_details.h"
+#include "probe/routes.h"
 
 namespace allclear {
 namespace {
 
 constexpr double kToolSeconds = 5;
 constexpr size_t kMostUses = 256;
+constexpr size_t kMaxNeighbours = 1024;
 
 bool is_installed(const char* tool) { return !find_program(tool, kSystemPath).empty(); }
 
@@ -51,6 +54,46 @@ std::vector<NetworkUse> connections(const Environment& environment) {
                     fmt::format("a connection to {} port {}", socket.remote.text(), socket.remote_port)});
   }
   return uses;
+}
+
+// The first records had only the commands.
+void infer_kind(RepairStep& step) {
+  Strings command = words(step.command);
+  command.resize(9);
+  if (!step.path.empty() || step.command.starts_with("firewall-cmd --permanent")) {
+    step.kind = RepairKind::persist;
+  } else if (step.added_address) {
+    step.kind = RepairKind::add_address;
+  } else if (step.command.starts_with("ip address del")) {
+    step.kind = RepairKind::remove_address;
+    step.removed_address = Cidr::parse(command[3]);
+  } else if (step.command.starts_with("ip link set")) {
+    step.kind = command[4] == "mtu" ? RepairKind::set_mtu : RepairKind::switch_on;
+    step.mtu = static_cast<int>(parse_integer(command[5]).value_or(0));
+  } else if (step.command.starts_with("ip route add")) {
+    step.kind = RepairKind::add_route;
+    step.destination = Cidr::parse(command[3] + "/32");
+    step.gateway = IpAddress::parse(command[5]);
+  } else if (step.command.starts_with("ip rule add")) {
+    step.kind = RepairKind::add_rule;
+    step.priority = static_cast<int>(parse_integer(command[4]).value_or(0));
+    step.destination = Cidr::parse(command[8]);
+  } else if (step.command.starts_with("sysctl")) {
+    step.kind = RepairKind::forwarding;
+  } else if (step.command.starts_with("firewall-cmd")) {
+    step.kind = RepairKind::open_firewall;
+    step.lasting_command = replaced(step.command, "firewall-cmd", "firewall-cmd --permanent");
+    step.lasting_undo = replaced(step.undo, "firewall-cmd", "firewall-cmd --permanent");
+  }
+}
+
+std::vector<IpAddress> known_neighbours() {
+  std::vector<IpAddress> addresses;
+  for (const Neighbour& neighbour : list_neighbours().value_or({})) {
+    if (!neighbour.address.is_v6() && addresses.size() < kMaxNeighbours)
+      addresses.push_back(neighbour.address);
+  }
+  return addresses;
 }
 
 }  // namespace
@@ -103,8 +146,13 @@ Result<UndoRecord> load_undo_record(const std::string& path) {
     return Error{fmt::format("{}: format {}, and this allclear reads format {}", path, record->allclear_undo,
                              kUndoFormat)};
   }
+  for (RepairStep& step : record->steps) {
+    if (step.kind == RepairKind::other) infer_kind(step);
+  }
   // A file brings the same changes back after a reboot, so then they still have to be undone.
-  const bool persisted = any(record->steps, [](const RepairStep& step) { return !step.path.empty(); });
+  const bool persisted = any(record->steps, [](const RepairStep& step) {
+    return step.kind == RepairKind::persist && (!step.path.empty() || !step.profile.empty());
+  });
   if (std::exchange(record->boot_id, boot_id) != boot_id && !persisted) {
     std::erase_if(record->steps, [](const RepairStep& step) { return !step.survives_reboot; });
   }
@@ -128,8 +176,11 @@ Administration survey_administration(const Environment& environment) {
   } else if (is_directory("/etc/NetworkManager/system-connections")) {
     result.network_files = "NetworkManager";
   }
-  result.repairs = filtered(load_undo_record(undo_record_path()).value_or({}).steps,
-                            [](const RepairStep& step) { return step.path.empty(); });
+  result.managed = survey_managed_ports(processes);
+  result.neighbours = known_neighbours();
+  const UndoRecord record = load_undo_record(undo_record_path()).value_or({});
+  result.repairs = filtered(record.steps, [](const RepairStep& step) { return step.path.empty(); });
+  result.repaired_with = record.hosts;
   result.has_undo_record = exists(undo_record_path());
   return result;
 }

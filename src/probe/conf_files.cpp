@@ -34,13 +34,13 @@ std::vector<Setting> read_mca_params(const std::string& path) {
 }  // namespace
 
 std::vector<Setting> read_conf_files(const std::string& root, const Environment& environment,
-                                     const std::optional<Mpi>& mpi) {
+                                     const std::string& mpirun) {
   const std::string home = value_in(environment, "HOME");
   const std::string chosen = value_in(environment, "NCCL_CONF_FILE");
   std::vector<Setting> found = read_nccl_conf(chosen.empty() ? home + "/.nccl.conf" : chosen);
   append(found, read_nccl_conf(root + "/etc/nccl.conf"));
-  if (mpi && mpi->flavour == MpiFlavour::open_mpi) {
-    const std::string prefix = directory_of(directory_of(mpi->launcher));
+  if (!mpirun.empty()) {
+    const std::string prefix = directory_of(directory_of(mpirun));
     append(found, read_mca_params(home + "/.openmpi/mca-params.conf"));
     append(found, read_mca_params((prefix == "/usr" ? root + "/etc/openmpi" : prefix + "/etc") +
                                   "/openmpi-mca-params.conf"));

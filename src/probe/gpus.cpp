@@ -84,11 +84,11 @@ Status ask_cuda(const std::string& root, GpuSurvey& survey) {
   return status;
 }
 
-std::optional<std::vector<GpuProcess>> compute_processes(const SharedLibrary& nvml, void* device) {
+std::optional<std::vector<GpuProcess>> list_gpu_processes(const SharedLibrary& nvml, const char* function,
+                                                          void* device) {
   std::vector<NvmlProcess> found(1024);
   auto count = static_cast<unsigned>(found.size());
-  if (nvml.call("nvmlDeviceGetComputeRunningProcesses_v3", device, &count, found.data()) != 0)
-    return std::nullopt;
+  if (nvml.call(function, device, &count, found.data()) != 0) return std::nullopt;
   found.resize(count);
   std::vector<GpuProcess> processes;
   for (const NvmlProcess& process : found) {
@@ -161,7 +161,10 @@ Status ask_nvml(GpuSurvey& survey) {
         nvml->call("nvmlDeviceGetMigMode", device, &current, &pending) == 0) {
       gpu.mig = current == 1;
     }
-    gpu.processes = compute_processes(*nvml, device);
+    gpu.processes = list_gpu_processes(*nvml, "nvmlDeviceGetComputeRunningProcesses_v3", device);
+    const auto desktop = list_gpu_processes(*nvml, "nvmlDeviceGetGraphicsRunningProcesses_v3", device);
+    for (const GpuProcess& process : desktop.value_or(std::vector<GpuProcess>{}))
+      gpu.graphics_bytes += process.bytes.value_or(0);
     gpu.health = read_health(*nvml, device);
     for (unsigned link = 0, active = 0; link < kMostNvlinks; ++link) {
       if (nvml->call("nvmlDeviceGetNvLinkState", device, link, &active) == 0)

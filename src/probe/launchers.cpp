@@ -1,5 +1,7 @@
 #include "probe/launchers.h"
 
+#include <unistd.h>
+
 #include "base/files.h"
 #include "base/lists.h"
 
@@ -117,7 +119,7 @@ Lineage trace_daemon(const ProcessDetails& daemon, const std::map<pid_t, Process
 
 }  // namespace
 
-// What a launcher gives its ranks. Settings that people export themselves, such as OMPI_MCA_*, are no marks.
+// What only a launcher gives its ranks. People export a rank's number by hand, so that alone is no mark.
 struct LauncherTracer::Marks {
   std::string launcher;
   std::string job;     // The same for all processes of one job, or at least of one rank.
@@ -133,14 +135,16 @@ struct LauncherTracer::Marks {
 std::optional<LauncherTracer::Marks> LauncherTracer::marks_of(const ProcessDetails& process) {
   const auto set = [&](const char* name) { return process.environment.contains(name); };
   const auto value = [&](const char* name) { return value_in(process.environment, name); };
-  if (set("TORCHELASTIC_RUN_ID")) {
+  if (set("TORCHELASTIC_RUN_ID") && set("TORCHELASTIC_ERROR_FILE")) {
     const std::string attempt = directory_of(directory_of(value("TORCHELASTIC_ERROR_FILE")));
     return Marks{kTorch, join({value("TORCHELASTIC_RUN_ID"), value("MASTER_PORT"), attempt}, " "), ""};
   }
-  if (set("OMPI_COMM_WORLD_RANK") || set("PMIX_RANK")) {
+  if ((set("PMIX_RANK") && set("PMIX_NAMESPACE")) ||
+      (set("OMPI_COMM_WORLD_RANK") && set("OMPI_MCA_ess_base_jobid"))) {
     return Marks{kPmix, value("PMIX_NAMESPACE") + " " + value("OMPI_MCA_ess_base_jobid"), ""};
   }
-  if (!set("PMI_RANK") && !set("PMI_ID")) return std::nullopt;
+  const bool has_pmi_server = set("PMI_FD") || set("PMI_PORT");
+  if (!has_pmi_server || (!set("PMI_RANK") && !set("PMI_ID"))) return std::nullopt;
   const auto held = process.open_files.find(static_cast<int>(parse_integer(value("PMI_FD")).value_or(-1)));
   const bool is_socket = held != process.open_files.end() && held->second.starts_with("socket:");
   return Marks{kPmi, join({value("PMI_RANK"), value("PMI_SIZE"), value("PMI_JOBID")}, " "),
@@ -216,9 +220,36 @@ const ProcessDetails* LauncherTracer::possible_launcher(const ProcessDetails& or
   return found != nullptr ? found->first : nullptr;
 }
 
+// A daemon that a rank has started, as `ray start` does, inherits all of its marks. But a launcher makes each
+// rank the leader of a process group, and PMIx's launchers never the leader of a session.
+bool LauncherTracer::is_detached(const ProcessDetails& process, const Marks& marks) const {
+  const ProcessDetails* top = &process;
+  for (size_t depth = 0; depth < kDeepestAncestry; ++depth) {
+    const auto parent = processes_.find(top->entry.parent);
+    const bool has_parent_in_job = parent != processes_.end() && marks.could_be(marks_of(parent->second));
+    const bool has_own_session = top->entry.session == top->entry.pid;
+    if (top->ignores_hangup || (has_own_session && (has_parent_in_job || marks.launcher == kPmix)))
+      return true;
+    if (!has_parent_in_job) break;
+    top = &parent->second;
+  }
+  const bool is_in_mpi = any(read_mappings(top->entry.pid), [](const Mapping& mapping) {
+    return base_name(mapping.path).starts_with("libmpi");
+  });
+  if (is_in_mpi) return false;
+  if (top->entry.group != top->entry.pid) return true;
+  if (marks.launcher == kTorch) return !top->executable.starts_with("python");
+  // Hydra's ranks lead a session as a daemon does, but still write to its pipes.
+  const bool writes_to_pipe = any(top->open_files, [](const auto& file) {
+    return (file.first == STDOUT_FILENO || file.first == STDERR_FILENO) && file.second.starts_with("pipe:");
+  });
+  return marks.launcher == kPmi && !writes_to_pipe;
+}
+
 Lineage LauncherTracer::trace_rank(const ProcessDetails& process, const Marks& marks) const {
   const auto conclude = [&](LauncherState state, const std::string& evidence) {
-    return Lineage{ProcessRole::rank, marks.launcher, state, evidence};
+    const bool detached = state == LauncherState::gone && is_detached(process, marks);
+    return Lineage{ProcessRole::rank, marks.launcher, state, evidence, marks.job, detached};
   };
   if (const ProcessDetails* starter = starter_of(process, marks)) {
     if (starter == &process) return conclude(LauncherState::unknown, "its parent can't be seen from here");

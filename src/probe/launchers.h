@@ -10,6 +10,9 @@ struct Lineage {
   std::string launcher;
   LauncherState state = LauncherState::unknown;
   std::string evidence;
+  // Of a rank whose launcher has gone: which job it was of, and whether it was meant to outlive that.
+  std::string job;
+  bool detached = false;
 };
 
 // Finds which launcher started each process, and whether that is still there. Having parent 1, a RANK
@@ -29,6 +32,7 @@ class LauncherTracer {
 
   [[nodiscard]] std::optional<Lineage> trace_own_agent(const ProcessDetails& process) const;
   [[nodiscard]] Lineage trace_rank(const ProcessDetails& process, const Marks& marks) const;
+  [[nodiscard]] bool is_detached(const ProcessDetails& process, const Marks& marks) const;
   [[nodiscard]] const ProcessDetails* starter_of(const ProcessDetails& process, const Marks& marks) const;
   [[nodiscard]] std::optional<bool> server_listens(const ProcessDetails& process) const;
   [[nodiscard]] const ProcessDetails* possible_launcher(const ProcessDetails& orphan,

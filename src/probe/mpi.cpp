@@ -65,7 +65,8 @@ Status find_library(Mpi& mpi) {
              .launcher = mpi.launcher,
              .library = found->library,
              .version = found->version,
-             .device = found->device};
+             .device = found->device,
+             .product = found->product};
       return Done{};
     }
     if (!found && !found.error().message.starts_with(path + ": cannot open")) problem = found.error().message;
@@ -85,15 +86,17 @@ void add_wrapper(Mpi& mpi, const Environment& environment) {
 
 // Open MPI has these parts only if it was built with CUDA.
 Strings find_cuda_builds(const Mpi& own, const Environment& environment) {
+  const std::string on_path = directory_of(directory_of(find_launcher("", environment)));
   const std::string home = glob_escape(value_in(environment, "HOME"));
   Strings builds;
-  for (const std::string& pattern :
-       Strings{"/usr/local", "/usr/local/*mpi*", "/opt/*mpi*", "/opt/hpcx*/ompi", "/opt/amazon/openmpi*",
-               "/usr/mpi/gcc/*", "/opt/nvidia/hpc_sdk/*/*/comm_libs/*/hpcx/latest/ompi", home + "/*mpi*",
-               home + "/hpcx*/ompi", glob_escape(value_in(environment, "CONDA_PREFIX"))}) {
+  for (const std::string& pattern : Strings{
+           glob_escape(on_path), "/usr/local", "/usr/local/*mpi*", "/opt/*mpi*", "/opt/hpcx*/ompi",
+           "/opt/amazon/openmpi*", "/usr/mpi/gcc/*", "/opt/nvidia/hpc_sdk/*/*/comm_libs/*/hpcx/latest/ompi",
+           home + "/*mpi*", home + "/hpcx*/ompi", glob_escape(value_in(environment, "CONDA_PREFIX"))}) {
     for (const std::string& prefix : glob_paths(pattern)) {
       const bool with_cuda = !glob_paths(glob_escape(prefix) + "/lib*/openmpi/mca_*cuda.so").empty();
-      if (with_cuda && exists(prefix + "/bin/mpirun") && real_path(prefix + "/bin/mpirun") != own.launcher)
+      if (with_cuda && exists(prefix + "/bin/mpirun") &&
+          real_path(prefix + "/bin/mpirun") != real_path(own.launcher))
         add_once(builds, prefix);
     }
   }
@@ -103,8 +106,7 @@ Strings find_cuda_builds(const Mpi& own, const Environment& environment) {
 std::optional<Mpi> examine_launcher(const std::string& name, const Environment& environment) {
   const std::string found = find_program(name, value_in(environment, "PATH"));
   if (!is_executable(found)) return std::nullopt;
-  // Resolved, because both launchers look for their daemons beside themselves.
-  Mpi mpi{.launcher = real_path(found)};
+  Mpi mpi{.launcher = find_launcher(name, environment)};
   const auto text = Isolated::program({mpi.launcher, "--version"}, kAnswerSeconds).finish();
   const auto flavour = flavour_of_launcher(text.value_or(""));
   if (!flavour) {
@@ -118,10 +120,27 @@ std::optional<Mpi> examine_launcher(const std::string& name, const Environment& 
 
 }  // namespace
 
+// Links are followed, because both launchers look for their daemons beside themselves. But HPC-X's leads to a
+// script that must be called by the launcher's name.
+std::string find_launcher(const std::string& name, const Environment& environment) {
+  std::string path = find_program(name.empty() ? "mpirun" : name, value_in(environment, "PATH"));
+  if (!is_executable(path)) return name.empty() ? find_launcher("mpiexec", environment) : "";
+  constexpr std::array names = {"mpirun", "mpiexec", "orterun", "prterun"};
+  for (;;) {
+    path = real_path(directory_of(path)) + "/" + base_name(path);
+    const std::string target = link_target(path);
+    if (!any(names, [&](const char* each) { return base_name(target).starts_with(each); })) return path;
+    path = target.starts_with('/') ? target : directory_of(path) + "/" + target;
+  }
+}
+
 Mpi describe_mpi_library(MpiFlavour flavour, std::string_view version_text) {
   const Strings device = words(after(version_text, "Device:"));
-  return {
+  Mpi mpi{
       .flavour = flavour, .version = find_version(version_text), .device = device.empty() ? "" : device[0]};
+  if (version_text.starts_with("Intel(R) MPI")) mpi.product = "Intel MPI";
+  if (version_text.starts_with("MVAPICH")) mpi.product = "MVAPICH";
+  return mpi;
 }
 
 std::optional<Mpi> survey_mpi(const std::string& launcher, const Environment& environment,

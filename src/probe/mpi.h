@@ -10,6 +10,10 @@ namespace allclear {
 std::optional<Mpi> survey_mpi(const std::string& launcher, const Environment& environment,
                               const std::string& linked);
 
+// Where the launcher of that name, or else the one on PATH, is installed; "" if there is none. It runs
+// nothing.
+std::string find_launcher(const std::string& name, const Environment& environment);
+
 // From the text of MPI_Get_library_version.
 Mpi describe_mpi_library(MpiFlavour flavour, std::string_view version_text);
 

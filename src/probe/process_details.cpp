@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <ctime>
 
@@ -64,6 +65,8 @@ ProcessDetails read_details(const ProcessEntry& entry, std::map<std::string, Tcp
   const std::string status = read_file(directory + "status").value_or("");
   const Strings uids = words(after(status, "\nUid:").substr(0, 16));
   details.uid = static_cast<uid_t>(parse_integer(uids.empty() ? "" : uids[0]).value_or(0));
+  const std::string ignored_signals(after(status, "\nSigIgn:").substr(0, 20));
+  details.ignores_hangup = (std::strtoull(ignored_signals.c_str(), nullptr, 16) & 1U << (SIGHUP - 1U)) != 0;
   const std::string executable = link_target(directory + "exe");
   details.executable =
       executable.empty() ? entry.name : base_name(executable.substr(0, executable.rfind(" (deleted)")));

@@ -29,6 +29,7 @@ TcpTable read_tcp_table(pid_t pid);
 struct ProcessDetails {
   ProcessEntry entry;
   uid_t uid = 0;
+  bool ignores_hangup = false;  // As under nohup.
   Strings arguments;
   std::string executable;  // Its base name.
   bool readable = false;   // If not, the rest is empty.

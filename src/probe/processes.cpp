@@ -77,13 +77,41 @@ Strings own_shared_memory(const ProcessDetails& process) {
   return files;
 }
 
-// The kernel's name for a script is that of its file, cut to 15 characters.
+// The script or module that an interpreter runs, or "". An editor's argument is none.
+std::string script_of(const ProcessDetails& process) {
+  const bool is_python = process.executable.starts_with("python");
+  if (!is_python && !has(std::array{"bash", "sh", "dash", "zsh", "perl", "julia"}, process.executable))
+    return "";
+  for (size_t i = 1; i < process.arguments.size(); ++i) {
+    const std::string& word = process.arguments[i];
+    if (word == "-c") break;
+    if (!word.starts_with('-')) return base_name(word);
+    if (is_python && (word == "-W" || word == "-X")) ++i;
+  }
+  return "";
+}
+
+// The kernel's name for a process is cut to 15 characters.
 bool is_called(const ProcessDetails& process, const std::string& name) {
-  const bool is_script =
-      process.entry.name == name.substr(0, 15) &&
-      (name.size() < 15 || (process.arguments.size() > 1 && base_name(process.arguments[1]) == name));
-  return process.executable == name || is_script ||
+  const std::string script = script_of(process);
+  if (name == "torchrun" && (script == "torch.distributed.run" || script == "torch.distributed.launch"))
+    return true;
+  return process.executable == name || script == name || (name.size() < 15 && process.entry.name == name) ||
          (!process.arguments.empty() && base_name(process.arguments[0]) == name);
+}
+
+// Whether a detached process keeps what its dead job had: a device beside that job's orphaned ranks, or the
+// port that the job met on, with nobody left to talk to. A daemon's workers, which have a parent, are not
+// judged so.
+bool blocks_dead_job(const ProcessDetails& process, const JobProcess& found, bool has_orphaned_ranks,
+                     bool has_parent) {
+  if (has_orphaned_ranks && !found.devices.empty()) return true;
+  const auto own_port = parse_integer(value_in(process.environment, "MASTER_PORT"));
+  const bool holds_port =
+      any(found.ports, [&](int port) { return port == own_port || is_rendezvous_port(port); });
+  const bool is_connected = any(
+      process.sockets, [](const TcpSocket& socket) { return socket.state == TcpSocket::State::connected; });
+  return holds_port && !is_connected && !has_parent;
 }
 
 JobProcess describe(const ProcessDetails& process, const Lineage& lineage, const ProcessRequest& request) {
@@ -97,7 +125,8 @@ JobProcess describe(const ProcessDetails& process, const Lineage& lineage, const
       .launcher_state = lineage.state,
       .evidence = lineage.evidence,
       .serves_sessions = serves_sessions(process) || process.entry.pid == 1,
-      .named = any(request.names, [&](const std::string& name) { return is_called(process, name); })};
+      .matches = filtered(request.names, [&](const std::string& name) { return is_called(process, name); })};
+  result.named = !result.matches.empty();
   result.cpu_share = ticks_to_seconds(process.entry.cpu_ticks) / std::max(result.age_seconds, 0.01);
   for (const auto& file : process.open_files) {
     if (any(kDevices, [&](const char* prefix) { return file.second.starts_with(prefix); }))
@@ -134,16 +163,30 @@ ProcessSurvey look_at_processes(const ProcessRequest& request) {
   const LauncherTracer tracer(processes, tcp_tables, link_target("/proc/self/ns/pid"));
   const std::set<pid_t> own = own_processes(table);
 
+  std::map<pid_t, Lineage> lineages;
+  std::set<std::string> jobs_with_orphans;
+  for (const auto& [pid, process] : processes) {
+    if (own.contains(pid)) continue;
+    const Lineage lineage = tracer.trace(process);
+    lineages[pid] = lineage;
+    if (lineage.state == LauncherState::gone && !lineage.detached) jobs_with_orphans.insert(lineage.job);
+  }
+
   ProcessSurvey survey;
   for (const auto& [pid, process] : processes) {
     const bool kernel_thread = process.arguments.empty();
     if (own.contains(pid) || kernel_thread) continue;
     survey.unreadable += !process.readable && process.uid != geteuid() && process.uid != 0 ? 1 : 0;
-    JobProcess found = describe(process, tracer.trace(process), request);
+    const Lineage& lineage = lineages.at(pid);
+    JobProcess found = describe(process, lineage, request);
+    const bool has_parent =
+        lineages.contains(process.entry.parent) && lineages.at(process.entry.parent).detached;
+    found.detached = lineage.detached &&
+                     !blocks_dead_job(process, found, jobs_with_orphans.contains(lineage.job), has_parent);
     if (found.role == ProcessRole::other && !found.named && found.devices.empty() && found.ports.empty())
       continue;
     found.user = user_with(process.uid);
-    if (found.named || found.launcher_state == LauncherState::gone)
+    if (found.named || (found.launcher_state == LauncherState::gone && !found.detached))
       found.shared_memory = own_shared_memory(process);
     survey.processes.push_back(std::move(found));
   }

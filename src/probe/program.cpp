@@ -131,7 +131,12 @@ Status examine_in_depth(std::string name, Environment& environment, Program& pro
 
 Program examine_program(const SurveyRequest& request, Environment environment) {
   Program program{.free_port = find_free_port()};
-  if (chdir(request.directory.c_str()) == 0) environment["PWD"] = program.directory = request.directory;
+  // An image's own ./script is in the directory that the image starts in, whether or not it has the user's
+  // too.
+  const bool is_only_here = request.program_in_depth && request.program.starts_with("./") &&
+                            exists(request.program) && !exists(request.directory + "/" + request.program);
+  if (!is_only_here && chdir(request.directory.c_str()) == 0)
+    environment["PWD"] = program.directory = request.directory;
   const Status status = request.program_in_depth ? examine_in_depth(request.program, environment, program)
                                                  : examine(request.program, environment, 0, program);
   if (!status) program.error = status.error().message;

@@ -104,10 +104,13 @@ class Survey {
     if (request.gpus)
       gpus_.emplace(start_optional([] { return std::optional(survey_gpus("")); }, kGpuSeconds));
     if (request.gpus) npus_.emplace(start_optional([&] { return survey_npus(environment_); }, kGpuSeconds));
-    if (!list_directory("/sys/class/infiniband").empty())
+    const bool has_rdma = !list_directory("/sys/class/infiniband").empty();
+    if (has_rdma)
       verbs_.emplace(start_optional([] { return std::optional(survey_verbs()); }, kLibrarySeconds));
     if (!request.program.empty()) facts_.program = examine_program(request, environment_);
-    if (request.libraries) start_libraries_and_names();
+    // Every plan needs the names, and on RoCE the version of NCCL.
+    if (request.libraries || has_rdma) start_libraries();
+    start_lookups();
     const std::string linked = facts_.program ? facts_.program->mpi_library : "";
     if (request.mpi) {
       mpi_.emplace(
@@ -148,16 +151,23 @@ class Survey {
       facts_.gpus = found.value_or(failed).value_or(failed);
       read_gpu_host("", facts_.gpus);
     }
-    facts_.settings = read_conf_files("", environment_, facts_.mpi);
+    const std::string launcher =
+        facts_.mpi ? facts_.mpi->launcher : find_launcher(request_.mpirun, environment_);
+    facts_.settings = read_conf_files("", environment_, launcher);
     return facts_;
   }
 
  private:
-  void start_libraries_and_names() {
+  void start_libraries() {
     candidates_ = find_library_candidates(environment_, facts_.program.value_or(Program{}));
+    if (!request_.libraries)
+      std::erase_if(candidates_, [](const Library& each) { return each.name != "nccl"; });
     libraries_ = mapped(candidates_, [](const Library& candidate) {
       return start_optional([&] { return inspect_library(candidate); }, kLibrarySeconds);
     });
+  }
+
+  void start_lookups() {
     names_ = request_.names;
     add_once(names_, host_name());
     lookups_ = mapped(names_, [](const std::string& name) {

@@ -11,6 +11,9 @@
 namespace allclear {
 namespace {
 
+// The kernel gives it a fixed number.
+constexpr const char* kFirstPidNamespace = "pid:[4026531836]";
+
 std::string value_after(const std::string& path, std::string_view key) {
   const Strings all_lines = lines(read_file(path).value_or(""));
   const std::string* line = first(all_lines, [&](const std::string& each) { return each.starts_with(key); });
@@ -28,11 +31,17 @@ std::optional<int64_t> available_memory(const std::string& root) {
   const std::string text = value_after(root + "/proc/meminfo", "MemAvailable:");
   const auto kibibytes = parse_integer(text.substr(0, text.find(' ')));
   if (!kibibytes) return std::nullopt;
-  // In a container, its own limit comes first. What it uses may be page cache, so a tenth always counts as
-  // free.
-  const auto limit = read_integer(root + "/sys/fs/cgroup/memory.max");
-  const int64_t used = read_integer(root + "/sys/fs/cgroup/memory.current").value_or(0);
-  return limit ? std::min(*kibibytes * 1024, std::max(*limit - used, *limit / 10)) : *kibibytes * 1024;
+  // A container's limit is at the root of what it sees, and a Slurm job's further down. What a cgroup uses
+  // may be page cache, so a tenth always counts as free.
+  int64_t available = *kibibytes * 1024;
+  std::string cgroup = "/" + value_after(root + "/proc/self/cgroup", "0::/");
+  for (;; cgroup = directory_of(cgroup)) {
+    const std::string directory = root + "/sys/fs/cgroup" + cgroup;
+    const auto limit = read_integer(directory + "/memory.max");
+    const int64_t used = read_integer(directory + "/memory.current").value_or(0);
+    if (limit) available = std::min(available, std::max(*limit - used, *limit / 10));
+    if (cgroup == "/") return available;
+  }
 }
 
 }  // namespace
@@ -47,7 +56,9 @@ System read_system(const std::string& root) {
                 .memory_available = available_memory(root),
                 .locked_memory_limit = soft_limit(RLIMIT_MEMLOCK),
                 .open_files_limit = soft_limit(RLIMIT_NOFILE),
-                .stack_limit = soft_limit(RLIMIT_STACK)};
+                .stack_limit = soft_limit(RLIMIT_STACK),
+                .home = get_variable("HOME"),
+                .own_pid_namespace = link_target(root + "/proc/self/ns/pid") != kFirstPidNamespace};
   cpu_set_t cpus;
   if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) system.cpus = CPU_COUNT(&cpus);
   struct statvfs shm {};

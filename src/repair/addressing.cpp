@@ -90,7 +90,14 @@ class Addresser {
            });
   }
 
+  [[nodiscard]] size_t strangers_in(const Cidr& subnet) const {
+    return static_cast<size_t>(
+        std::count_if(shop_.strangers.begin(), shop_.strangers.end(),
+                      [&](const IpAddress& address) { return subnet.covers(address); }));
+  }
+
   [[nodiscard]] bool is_unheard_of(const Cidr& subnet) const {
+    if (strangers_in(subnet) > 0) return false;
     return all(shop_.fabric.nodes, [&](NodeId node) {
       const Facts& facts = shop_.snapshot.facts(node);
       const auto inside = [&](const std::optional<IpAddress>& address) {
@@ -122,8 +129,8 @@ class Addresser {
     std::stable_sort(votes.begin(), votes.end(),
                      [](const auto& a, const auto& b) { return a.second > b.second; });
     for (const auto& vote : votes) {
-      if (!vote.first.ip.is_link_local() && size_of(vote.first) >= lane.size() + 2 &&
-          is_free_for(lane, vote.first))
+      if (!vote.first.ip.is_link_local() &&
+          size_of(vote.first) >= lane.size() + strangers_in(vote.first) + 2 && is_free_for(lane, vote.first))
         return vote.first;
     }
     const int prefix = lane.size() < 250 ? 24 : 18;
@@ -150,17 +157,13 @@ class Addresser {
       return !any(shop_.addresses[port],
                   [&](const Cidr& own) { return own.subnet() == subnet && used.insert(own.ip).second; });
     });
-    if (lacking.size() < lane.size() && !lacking.empty() && cause != "miscabled") {
-      add_once(shop_.repairs.remarks, fmt::format("allclear scans no network. If other machines are in {}, "
-                                                  "see that none has an address given here.",
-                                                  subnet.text()));
-    }
     for (const Port& port : lacking) {
       const Cidr address{choose_address(port.node, subnet, used), subnet.prefix};
       if (!shop_.login_ports.contains(port)) remove_addresses(port, cause);
       shop_.addresses[port].push_back(address);
       const std::string words = fmt::format("{} dev {}", address.text(), port.interface);
-      additions_.emplace_back(port, RepairStep{.cause = cause,
+      additions_.emplace_back(port, RepairStep{.kind = RepairKind::add_address,
+                                               .cause = cause,
                                                .command = "ip address add " + words,
                                                .undo = "ip address del " + words,
                                                .added_address = address});
@@ -177,8 +180,10 @@ class Addresser {
     const uint32_t hosts = size_of(subnet) - 2;
     // After the highest, because the low numbers of a subnet that is in use are often a router's.
     uint32_t place = used.empty() ? 0 : number_of(*used.rbegin()) - number_of(subnet.ip);
-    while (!used.insert(address_of(number_of(subnet.ip) + place % hosts + 1)).second) ++place;
-    return address_of(number_of(subnet.ip) + place % hosts + 1);
+    for (;; ++place) {
+      const IpAddress address = address_of(number_of(subnet.ip) + place % hosts + 1);
+      if (!shop_.strangers.contains(address) && used.insert(address).second) return address;
+    }
   }
 
   // The last first, because a primary address takes its secondaries along. Its routes go with it too.
@@ -201,7 +206,11 @@ class Addresser {
             fmt::format("; ip route append {}{} dev {} metric {}", route.destination.text(),
                         route.gateway ? " via " + route.gateway->text() : "", port.interface, route.metric);
       }
-      shop_.add(port, {.cause = cause, .command = "ip address del " + words, .undo = undo});
+      shop_.add(port, {.kind = RepairKind::remove_address,
+                       .cause = cause,
+                       .command = "ip address del " + words,
+                       .undo = undo,
+                       .removed_address = own});
     }
     shop_.addresses[port].clear();
   }

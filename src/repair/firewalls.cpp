@@ -32,12 +32,14 @@ void open_with_nft(Workshop& shop, const Port& port, const Opening& opening) {
     const std::string command = fmt::format(
         R"(nft list chains | awk -v r='{}' '{} /type filter hook {} / && t ~ /^(ip|inet) /{{print "insert rule", t, c, r}}' | nft -f -)",
         rule, kTrackPlace, opening.hook);
-    return shop.add(port, {.cause = opening.cause, .command = command, .undo = undo});
+    return shop.add(
+        port, {.kind = RepairKind::open_firewall, .cause = opening.cause, .command = command, .undo = undo});
   }
   for (const FilterChain& chain : *chains) {
     if (chain.hook != opening.hook || (!chain.table.starts_with("ip ") && !chain.table.starts_with("inet ")))
       continue;
-    shop.add(port, {.cause = opening.cause,
+    shop.add(port, {.kind = RepairKind::open_firewall,
+                    .cause = opening.cause,
                     .command = fmt::format("nft 'insert rule {} {} {}'", chain.table, chain.name, rule),
                     .undo = undo});
   }
@@ -46,16 +48,19 @@ void open_with_nft(Workshop& shop, const Port& port, const Opening& opening) {
 void open(Workshop& shop, const Port& port, const Opening& opening) {
   const std::string& tool = shop.snapshot.facts(port.node).administration.firewall;
   if (tool == "nft") return open_with_nft(shop, port, opening);
-  RepairStep step{.cause = opening.cause};
+  RepairStep step{.kind = RepairKind::open_firewall, .cause = opening.cause};
   if (tool == "ufw") {
     const std::string start = opening.hook == "forward" ? "ufw route " : "ufw ";
-    step = {.cause = opening.cause,
+    step = {.kind = RepairKind::open_firewall,
+            .cause = opening.cause,
             .command = start + "prepend allow " + opening.ufw,
             .undo = start + "delete allow " + opening.ufw,
             .survives_reboot = true};
   } else if (tool == "firewalld" && !opening.firewalld.empty()) {
     step.command = "firewall-cmd --zone=trusted --add-" + opening.firewalld;
     step.undo = "firewall-cmd --zone=trusted --remove-" + opening.firewalld;
+    step.lasting_command = "firewall-cmd --permanent --zone=trusted --add-" + opening.firewalld;
+    step.lasting_undo = "firewall-cmd --permanent --zone=trusted --remove-" + opening.firewalld;
   } else if (tool == "iptables") {
     step.command = fmt::format("iptables -w -I {} {} -j ACCEPT", upper(opening.hook), opening.iptables);
     step.undo = fmt::format("iptables -w -D {} {} -j ACCEPT", upper(opening.hook), opening.iptables);

@@ -39,22 +39,31 @@ void set_sysctl(Workshop& shop, const Port& port, const char* name, int value, i
   const auto command = [&](int number) {
     return fmt::format("sysctl -qw net/ipv4/conf/{}/{}={}", port.interface, name, number);
   };
-  shop.add(port, {.cause = "no-route", .command = command(value), .undo = command(earlier)});
+  shop.add(port, {.kind = RepairKind::forwarding,
+                  .cause = "no-route",
+                  .command = command(value),
+                  .undo = command(earlier)});
 }
 
 // Linux forwards by the port that a packet came in by, to anywhere. Rules confine that to the fabric's
 // subnets.
 void forward_within_fabric(Workshop& shop, const std::vector<Rail>& rails, const Port& port) {
-  const auto add_rule = [&](const std::string& rule) {
-    shop.add(port, {.cause = "no-route", .command = "ip rule add " + rule, .undo = "ip rule del " + rule});
+  const auto add_rule = [&](int priority, const std::optional<Cidr>& destination) {
+    const std::string action = destination ? "to " + destination->text() + " lookup main" : "prohibit";
+    const std::string rule = fmt::format("priority {} iif {} {}", priority, port.interface, action);
+    shop.add(port, {.kind = RepairKind::add_rule,
+                    .cause = "no-route",
+                    .command = "ip rule add " + rule,
+                    .undo = "ip rule del " + rule,
+                    .destination = destination,
+                    .priority = priority});
   };
   if (shop.snapshot.interface(port).forwards != true) {
     for (const Rail& rail : rails) {
       if (rail.on(port.node) != nullptr && rail.on(port.node)->port == port) continue;
-      add_rule(fmt::format("priority {} iif {} to {} lookup main", kRulePriority, port.interface,
-                           subnet_of(shop.snapshot, rail.members[0]).text()));
+      add_rule(kRulePriority, subnet_of(shop.snapshot, rail.members[0]));
     }
-    add_rule(fmt::format("priority {} iif {} prohibit", kRulePriority + 1, port.interface));
+    add_rule(kRulePriority + 1, std::nullopt);
     set_sysctl(shop, port, "forwarding", 1, 0);
   }
   for (const Rail& rail : rails) {
@@ -81,8 +90,12 @@ void route_node(Workshop& shop, const std::vector<Rail>& rails, NodeId node, boo
       const Hop& hop = hops.at(member.port.node);
       const std::string words = fmt::format("{} via {}", member.address.text(), hop.neighbour.address.text());
       if (!routed)
-        shop.add(hop.own.port,
-                 {.cause = "no-route", .command = "ip route add " + words, .undo = "ip route del " + words});
+        shop.add(hop.own.port, {.kind = RepairKind::add_route,
+                                .cause = "no-route",
+                                .command = "ip route add " + words,
+                                .undo = "ip route del " + words,
+                                .destination = Cidr{member.address, 32},
+                                .gateway = hop.neighbour.address});
     }
   }
 }

@@ -49,26 +49,32 @@ Workshop::Workshop(const Snapshot& observed, const Fabric& surveyed, const std::
       addresses[{node, port.name}] =
           filtered(port.addresses, [](const Cidr& address) { return !address.ip.is_v6(); });
     }
+    strangers.insert(facts.administration.neighbours.begin(), facts.administration.neighbours.end());
   }
+  for (const auto& entry : addresses) {
+    for (const Cidr& own : entry.second) strangers.erase(own.ip);
+  }
+}
+
+std::string use_of_port(const Facts& facts, const std::string& port) {
+  for (const NetworkUse& use : facts.administration.uses) {
+    const Route* route = facts.route_to(use.peer);
+    const bool from_here = use.local && facts.interface_with(*use.local) == facts.interface(port);
+    if (from_here || (route != nullptr && route->interface == port)) return "carries " + use.what;
+  }
+  if (!facts.processes || facts.active_rdma_on(port) == nullptr) return "";
+  for (const JobProcess& process : facts.processes->processes) {
+    if (any(process.devices, [](const std::string& device) { return contains(device, "uverbs"); }))
+      return fmt::format("may carry the RDMA of {} (pid {})", process.name, process.pid);
+  }
+  return "";
 }
 
 bool Workshop::may_change(const std::vector<Port>& ports) {
   return all(ports, [&](const Port& port) {
-    const Facts& facts = snapshot.facts(port.node);
-    std::string obstacle = is_plain_name(port.interface) ? "" : "has an unusual name";
-    for (const NetworkUse& use : facts.administration.uses) {
-      const Route* route = facts.route_to(use.peer);
-      const bool from_here = use.local && facts.interface_with(*use.local) == facts.interface(port.interface);
-      if (from_here || (route != nullptr && route->interface == port.interface))
-        obstacle = "carries " + use.what;
-    }
-    for (const JobProcess& process :
-         facts.processes ? facts.processes->processes : std::vector<JobProcess>{}) {
-      const bool uses_verbs =
-          any(process.devices, [](const std::string& device) { return contains(device, "uverbs"); });
-      if (uses_verbs && facts.active_rdma_on(port.interface) != nullptr)
-        obstacle = fmt::format("may carry the RDMA of {} (pid {})", process.name, process.pid);
-    }
+    const std::string obstacle = is_plain_name(port.interface)
+                                     ? use_of_port(snapshot.facts(port.node), port.interface)
+                                     : "has an unusual name";
     if (!obstacle.empty())
       add_once(repairs.remarks,
                fmt::format("Refused: {} {}, so nothing on its wire is changed.", name(port), obstacle));

@@ -15,6 +15,7 @@ struct Workshop {
   const std::vector<Finding>& findings;
   std::set<Port> login_ports;                   // Nothing may be taken from these.
   std::map<Port, std::vector<Cidr>> addresses;  // IPv4, as they will be after the steps so far.
+  std::set<IpAddress> strangers;  // Of other machines, as the nodes' neighbour tables know them.
   Repairs repairs;
 
   // False, with a remark, if one of them carries a job or a mount.
@@ -24,6 +25,9 @@ struct Workshop {
   [[nodiscard]] std::vector<Port> ports_with(std::string_view cause) const;
   [[nodiscard]] std::string name(const Port& port) const;
 };
+
+// Why a change to the port could harm a job or a mount, as in "carries the mount /data"; or "".
+std::string use_of_port(const Facts& facts, const std::string& port);
 
 // Letters, digits and _.- only, so that it can stand in the languages of nft, awk and YAML.
 bool is_plain_name(std::string_view name);

@@ -138,6 +138,16 @@ Json process_json(const Snapshot& snapshot, const FoundProcess& found) {
 
 }  // namespace
 
+std::string json_error(const std::string& verdict, const std::string& error) {
+  Json json = {{"schema", 1}, {"verdict", verdict}, {"error", join(mapped(lines(error), printable), "\n")}};
+  for (const char* list : {"nodes", "segments", "links", "rdma_links", "measurements", "pairs", "findings",
+                           "healthy", "not_checked", "processes", "repairs"})
+    json[list] = Json::array();
+  json["ceiling"] = {{"busbw", Json()}, {"share", Json()}, {"basis", "nothing was measured"}};
+  json["seconds"] = 0;
+  return json_text(json);
+}
+
 std::string json_report(const Situation& situation, const Diagnosis& diagnosis, Verdict verdict,
                         const JsonExtras& extras) {
   const Snapshot& snapshot = situation.snapshot;

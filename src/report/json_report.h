@@ -18,6 +18,9 @@ struct JsonExtras {
 std::string json_report(const Situation& situation, const Diagnosis& diagnosis, Verdict verdict,
                         const JsonExtras& extras);
 
+// The same object for a command that could not do its work: the lists are empty, and `error` says why.
+std::string json_error(const std::string& verdict, const std::string& error);
+
 inline std::string json_report(const Assessment& assessment, const JsonExtras& extras = {}) {
   return json_report(assessment.situation, assessment.diagnosis, assessment.verdict, extras);
 }

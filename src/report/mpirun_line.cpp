@@ -2,14 +2,16 @@
 
 #include "base/lists.h"
 #include "fabric/engines.h"
+#include "inventory/hosts.h"
 
 namespace allclear {
 namespace {
 
-// Those of Ray, vLLM and PyTorch's own rendezvous mean nothing to an MPI program.
+// Those of Ray, vLLM and PyTorch's RPC mean nothing to a program under mpirun.
 std::vector<PlannedSetting> for_mpi_jobs(const std::vector<PlannedSetting>& settings) {
   return filtered(settings, [](const PlannedSetting& setting) {
-    return is_communication_variable(setting.name) && !setting.name.starts_with("TP_");
+    return (is_communication_variable(setting.name) && !setting.name.starts_with("TP_")) ||
+           setting.name == "MASTER_ADDR";
   });
 }
 
@@ -22,6 +24,28 @@ Strings ssh_options(const Host& host) {
 
 std::string reachable_name(const Host& host) { return host.address ? host.address->text() : host.name; }
 
+// Launchers read a colon as a separator, so an IPv6 address needs a name, which ssh's configuration then
+// maps.
+bool needs_alias(const Host& host) { return contains(reachable_name(host), ":"); }
+
+std::string launch_name(const Snapshot& snapshot, NodeId node) {
+  const Host& host = snapshot.nodes[node].host;
+  return needs_alias(host) ? fmt::format("allclear-node{}", node) : reachable_name(host);
+}
+
+// These come from a snapshot, which anyone may have written. No quoting would protect ssh's configuration.
+Status check_names(const Snapshot& snapshot) {
+  for (const Node& node : snapshot.nodes) {
+    const auto parsed = parse_host_arguments({host_argument(node.host)});
+    if (!parsed) return parsed.error();
+    const Host& read_back = parsed->front();
+    if (parsed->size() != 1 || read_back.name != reachable_name(node.host) ||
+        read_back.user != node.host.user)
+      return Error{fmt::format("\"{}\" is no host", host_argument(node.host))};
+  }
+  return Done{};
+}
+
 struct Logins {
   std::string preparation;  // A command that must run first.
   std::string options;      // For ssh.
@@ -31,12 +55,16 @@ struct Logins {
 Logins plan_logins(const Snapshot& snapshot, const NodeIds& remote) {
   if (remote.empty()) return {};
   const Strings common = ssh_options(snapshot.nodes[remote[0]].host);
-  if (all(remote, [&](NodeId node) { return ssh_options(snapshot.nodes[node].host) == common; }))
-    return {"", join(common, " ")};
+  const auto is_like_first = [&](NodeId node) {
+    return ssh_options(snapshot.nodes[node].host) == common && !needs_alias(snapshot.nodes[node].host);
+  };
+  if (all(remote, is_like_first)) return {"", join(common, " ")};
   Strings lines;
   for (const NodeId node : remote) {
     const Host& host = snapshot.nodes[node].host;
-    if (!ssh_options(host).empty()) lines.push_back("Host " + reachable_name(host));
+    if (!ssh_options(host).empty() || needs_alias(host))
+      lines.push_back("Host " + launch_name(snapshot, node));
+    if (needs_alias(host)) lines.push_back("HostName " + replaced(reachable_name(host), "%", "%%"));
     if (host.ssh_port) lines.push_back(fmt::format("Port {}", *host.ssh_port));
     if (!host.user.empty()) lines.push_back("User " + host.user);
   }
@@ -56,11 +84,14 @@ std::string environment_words(const Situation& situation) {
   }
   std::string cases;
   for (const NodeId node : nodes) {
-    const Strings own =
+    Strings own =
         mapped(for_mpi_jobs(situation.plan.at(node).those(false)), [](const PlannedSetting& setting) {
           return setting.value ? "export " + shell_quote(printable(setting.name + "=" + *setting.value))
                                : "unset " + setting.name;
         });
+    // Hydra sets this to the name that it logs in by, which leads to the management port.
+    if (contains(situation.snapshot.facts(node).mpi->device, "ch3"))
+      own.push_back("export MPIR_CVAR_CH3_INTERFACE_HOSTNAME=" + situation.plan.at(node).address.text());
     if (!own.empty())
       cases +=
           fmt::format("{}) {};; ", shell_quote(printable(situation.snapshot.facts(node).identity.host_name)),
@@ -80,23 +111,26 @@ Result<SettingsText> mpirun_line(const Situation& situation, const Strings& comm
   const NodeIds& nodes = situation.fabric.nodes;
   if (!mpi_is_uniform(snapshot, nodes))
     return Error{"the nodes have no MPI in common; allclear check says which lacks it"};
+  if (const Status names = check_names(snapshot); !names) return names.error();
   const Facts& head = snapshot.facts(nodes[0]);
-  const std::string head_address = situation.plan.at(nodes[0]).address.text();
+  const IpAddress head_ip = launch_address(situation.fabric, situation.plan, nodes[0]);
+  const std::string head_address = head_ip.is_v6() ? "localhost" : head_ip.text();
   int ranks = 0;
   const Strings hosts = mapped(nodes, [&](NodeId node) {
     const int slots =
         std::max(snapshot.nodes[node].host.slots.value_or(snapshot.facts(node).accelerators()), 1);
     ranks += slots;
     // By its address, mpirun knows the first node for itself, whatever the user calls it.
-    return fmt::format("{}:{}", node == nodes[0] ? head_address : reachable_name(snapshot.nodes[node].host),
-                       slots);
+    return fmt::format("{}:{}", node == nodes[0] ? head_address : launch_name(snapshot, node), slots);
   });
   const Logins logins = plan_logins(snapshot, NodeIds(nodes.begin() + 1, nodes.end()));
 
   std::string line = logins.preparation;
   const std::string launcher = shell_quote(printable(head.mpi->launcher));
   if (head.mpi->flavour == MpiFlavour::mpich) {
-    if (!logins.options.empty()) line += fmt::format("HYDRA_LAUNCHER_EXTRA_ARGS=\"{}\" ", logins.options);
+    const char* variable = head.mpi->product == "Intel MPI" ? "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"
+                                                            : "HYDRA_LAUNCHER_EXTRA_ARGS";
+    if (!logins.options.empty()) line += fmt::format("{}=\"{}\" ", variable, logins.options);
     line += fmt::format("{} -localhost {} -hosts {}", launcher, head_address, join(hosts, ","));
   } else {
     line += launcher + (head.system.user == "root" ? " --allow-run-as-root" : "") + " --bind-to none";
@@ -111,8 +145,10 @@ Result<SettingsText> mpirun_line(const Situation& situation, const Strings& comm
     for (const Setting& setting : head.settings) {
       const bool forwarded =
           setting.name.starts_with("OMPI_") || situation.plan.at(nodes[0]).find(setting.name) != nullptr;
-      if (setting.origin == kFromController && !forwarded)
-        line += " -x " + shell_quote(printable(setting.name + "=" + setting.value));
+      // A value that held a secret is masked here, so mpirun takes it from the shell.
+      const std::string word =
+          contains(setting.value, "***") ? setting.name : setting.name + "=" + setting.value;
+      if (setting.origin == kFromController && !forwarded) line += " -x " + shell_quote(printable(word));
     }
     line += " -H " + join(hosts, ",");
   }

@@ -6,10 +6,11 @@ namespace allclear {
 
 std::string healthy_hostfile(const Assessment& assessment) {
   const Situation& situation = assessment.situation;
-  const NodeIds some = healthy_nodes(situation, assessment.diagnosis);
+  const bool blames_nobody = faulty_nodes(assessment.diagnosis).empty();
+  const NodeIds healthy =
+      blames_nobody ? situation.fabric.nodes : healthy_nodes(situation, assessment.diagnosis);
   std::string text;
-  for (const NodeId node :
-       some.empty() && assessment.verdict <= Verdict::usable ? situation.fabric.nodes : some) {
+  for (const NodeId node : healthy) {
     const Host& host = situation.snapshot.nodes[node].host;
     const int devices = situation.snapshot.facts(node).accelerators();
     text += (host.user.empty() ? "" : host.user + "@") + (host.address ? host.address->text() : host.name) +

@@ -1,6 +1,7 @@
 #include "report/pseudonyms.h"
 
 #define XXH_INLINE_ALL
+#include <fmt/core.h>
 #include <xxhash.h>
 
 #include "base/lists.h"
@@ -10,6 +11,7 @@ namespace {
 
 constexpr size_t kLongestName = 255;
 constexpr size_t kLongestAddress = 45;
+constexpr size_t kLongestMac = 59;
 constexpr uint64_t kMostKeys = 1000;
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
@@ -83,6 +85,23 @@ std::optional<std::string> Pseudonyms::take_name(std::string_view& text) const {
   return std::nullopt;
 }
 
+// Anybody's, of Ethernet or InfiniBand.
+std::optional<std::string> Pseudonyms::take_mac(std::string_view& text) {
+  const std::string_view start = text.substr(0, kLongestMac + 1);
+  std::string mac = lower(start.substr(0, start.find_first_not_of("0123456789abcdefABCDEF:")));
+  if (mac.ends_with(':')) mac.pop_back();
+  const Strings bytes = split(mac, ":");
+  const bool is_mac = (bytes.size() == 6 || bytes.size() == 20) && mac.size() == 3 * bytes.size() - 1 &&
+                      all(bytes, [](const std::string& byte) { return byte.size() == 2; });
+  if (!is_mac || mac.find_first_not_of("0:") == std::string::npos) return std::nullopt;
+  text.remove_prefix(mac.size());
+  if (!key_) return mac;
+  const size_t number = macs_.size() + 1;
+  const std::string next =
+      fmt::format("02:00:00:{:02x}:{:02x}:{:02x}", number >> 16U, (number >> 8U) % 256, number % 256);
+  return macs_.emplace(mac, next).first->second;
+}
+
 std::optional<std::string> Pseudonyms::take_address(std::string_view& text) {
   const size_t longest =
       std::min({text.find_first_not_of("0123456789abcdefABCDEF:./"), text.size(), kLongestAddress + 4});
@@ -102,6 +121,7 @@ std::string Pseudonyms::replace(std::string_view text) {
   std::string result;
   while (!text.empty()) {
     auto stand_in = take_name(text);
+    if (!stand_in) stand_in = take_mac(text);
     if (!stand_in) stand_in = take_address(text);
     if (stand_in) {
       result += *stand_in;

@@ -27,9 +27,11 @@ class Pseudonyms {
   [[nodiscard]] IpAddress scrambled(const IpAddress& address) const;
   // Each consumes what it recognises at the start of `text`.
   std::optional<std::string> take_name(std::string_view& text) const;
+  std::optional<std::string> take_mac(std::string_view& text);
   std::optional<std::string> take_address(std::string_view& text);
 
   std::map<std::string, std::string, std::less<>> names_;
+  std::map<std::string, std::string> macs_;
   std::set<IpAddress> seen_;
   std::optional<uint64_t> key_;
 };

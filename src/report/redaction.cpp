@@ -1,6 +1,7 @@
 #include "report/redaction.h"
 
 #include "base/lists.h"
+#include "model/each_field.h"
 #include "report/pseudonyms.h"
 
 namespace allclear {
@@ -11,25 +12,13 @@ bool is_version(const std::string& field) {
   return contains(field, "version") || field == "firmware" || field == "kernel";
 }
 
-template <typename T>
-void replace_all(T& value, Pseudonyms& pseudonyms) {
-  if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, IpAddress> || std::is_same_v<T, Cidr>) {
-    value = pseudonyms.replace(value);
-  } else if constexpr (requires { value.has_value(); }) {
-    if (value) replace_all(*value, pseudonyms);
-  } else if constexpr (requires { value.begin(); }) {
-    for (auto& element : value) replace_all(element, pseudonyms);
-  } else if constexpr (std::is_class_v<T>) {
-    value.visit([&](std::string_view names, auto&... fields) {
-      static const Strings keys = split(names, ", ");
-      size_t next = 0;
-      // Rules look a library up by its name, which a user or a host may have too.
-      const auto kept = [](const std::string& key) {
-        return is_version(key) || (std::is_same_v<T, Library> && key == "name");
-      };
-      ((kept(keys[next++]) ? void() : replace_all(fields, pseudonyms)), ...);
-    });
-  }
+void replace_all(Snapshot& snapshot, Pseudonyms& pseudonyms) {
+  // Rules look a library up by its name, which a user or a host may have too.
+  const auto is_kept = [](const auto& owner, const std::string& key) {
+    return is_version(key) || (std::is_same_v<decltype(owner), const Library&> && key == "name");
+  };
+  change_each_text(
+      snapshot, [&](auto& text) { text = pseudonyms.replace(text); }, is_kept);
 }
 
 class Namer {
@@ -51,25 +40,32 @@ class Namer {
     const Facts& facts = *node.facts;
     name_host(facts.identity.host_name, own + "-name");
     name_user(facts.system.user);
+    name_home(facts.system.home);
     pseudonyms_.add(facts.identity.boot_id, "boot-" + std::to_string(number));
     for (const JobProcess& process : facts.processes.value_or(ProcessSurvey{}).processes)
       name_user(process.user);
     for (const Interface& port : facts.interfaces) {
-      if (port.mac.find_first_not_of("0:") == std::string::npos) continue;
-      ++ports_;
-      const std::string mac =
-          fmt::format("02:00:00:{:02x}:{:02x}:{:02x}", ports_ >> 16U, (ports_ >> 8U) % 256, ports_ % 256);
-      pseudonyms_.add(port.mac, mac);
+      if (port.mac.empty()) continue;
       // USB adapters are named after it.
+      const std::string mac = pseudonyms_.replace(port.mac);
       for (const char* start : {"enx", "wlx"})
         pseudonyms_.add(start + replaced(port.mac, ":", ""), start + replaced(mac, ":", ""));
     }
   }
 
-  // Whoever has a home in some path, such as the controller's user in the working directory.
-  void name_owners(std::string_view text) {
-    while (!(text = after(text, "/home/")).empty())
-      name_user(std::string(text.substr(0, text.find_first_of("/:\\\"' ,;"))));
+  void name(const Controller& controller) {
+    name_host(controller.host_name, "controller");
+    name_user(controller.user);
+    name_home(controller.home);
+  }
+
+  // Whoever has a home in some path, such as a colleague whose library is used.
+  void name_owners(std::string_view whole) {
+    for (const char* homes :
+         {"/home/", "/homes/", "/home1/", "/home2/", "/users/", "/Users/", "/user/", "/u/"}) {
+      for (std::string_view text = after(whole, homes); !text.empty(); text = after(text, homes))
+        name_user(std::string(text.substr(0, text.find_first_of("/:\\\"' ,;"))));
+    }
   }
 
  private:
@@ -103,6 +99,11 @@ class Namer {
       pseudonyms_.add("." + domain, fmt::format(".domain{}.example", ++domains_));
   }
 
+  void name_home(const std::string& path) {
+    if (split(path, "/").size() < 2 || !homes_.insert(path).second) return;
+    pseudonyms_.add(path, "/redacted/home" + std::to_string(homes_.size()));
+  }
+
   void name_user(const std::string& name) {
     if (name.empty() || name == "root" || !users_.insert(name).second) return;
     pseudonyms_.add(name, "user" + std::to_string(users_.size()));
@@ -111,24 +112,20 @@ class Namer {
   Pseudonyms& pseudonyms_;
   std::string stem_ = "host";
   std::set<std::string> users_;
-  size_t ports_ = 0;
+  std::set<std::string> homes_;
   size_t domains_ = 0;
 };
 
 }  // namespace
 
 Snapshot redacted(Snapshot snapshot, const std::string& key) {
-  // Such a command may name anything, a token too.
-  for (Node& node : snapshot.nodes) {
-    const Access access = node.host.access;
-    if (!access.exec.empty()) node.host.access.exec = access.replaces_ssh() ? "COMMAND {host}" : "COMMAND";
-    for (Alias& alias : node.aliases) alias.host.access = node.host.access;
-  }
+  forget_exec_templates(snapshot);
   Pseudonyms pseudonyms;
   replace_all(snapshot, pseudonyms);
   pseudonyms.settle(key);
   Namer namer(snapshot, pseudonyms);
   for (size_t i = 0; i < snapshot.nodes.size(); ++i) namer.name(snapshot.nodes[i], i + 1);
+  namer.name(snapshot.controller);
   namer.name_owners(encode(snapshot));
   replace_all(snapshot, pseudonyms);
   return snapshot;

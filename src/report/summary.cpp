@@ -127,7 +127,7 @@ Strings setting_rows(const Situation& situation) {
   if (situation.fabric.common.empty()) return {};
   const auto lines_of = [&](NodeId node, bool shared) {
     const auto shown = filtered(situation.plan.at(node).those(shared), [](const PlannedSetting& setting) {
-      return has(Strings{"NCCL", "OMPI", "UCX", "FI", "MPIR", "GLOO"}, split(setting.name, "_")[0]);
+      return has(Strings{"NCCL", "OMPI", "UCX", "GLOO"}, split(setting.name, "_")[0]);
     });
     return mapped(shown, [](const PlannedSetting& setting) {
       return setting.value ? assignment(setting) : "unset " + setting.name;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "rules/baseline.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
 
@@ -11,44 +12,6 @@ namespace {
 
 constexpr std::array kSlowingCauses = {"link-slow",     "link-down",     "rdma-unused",   "rdma-rail-unused",
                                        "gpudirect-off", "pcie-degraded", "gpu-throttled", "mtu-mismatch"};
-// A run differs from the next by more than its own batches do, and more so where it is short.
-constexpr double kLeastNoise = 0.1;
-constexpr double kLeastNoiseOfShortTimes = 0.3;
-constexpr double kShortSeconds = 1e-3;
-
-void compare_with(const SavedRun& baseline, const Measurement& whole, const std::vector<Figure>& figures,
-                  Diagnosis& diagnosis) {
-  Finding finding{.cause = "unexplained"};
-  size_t compared = 0;
-  for (const Figure& figure : figures) {
-    const SavedMeasurement* saved = first(baseline.measurements, [&](const SavedMeasurement& each) {
-      return each.bytes == figure.bytes() && each.in_place == figure.in_place && each.ranks == figure.ranks &&
-             each.root == figure.root() && each.engine == name_of(whole.engine) &&
-             each.collective == name_of(figure.row.collective) && each.type == name_of(figure.row.type) &&
-             each.op == figure.operator_name();
-    });
-    if (saved == nullptr || saved->time_us <= 0 || figure.bytes() == 0) continue;
-    ++compared;
-    const double before = saved->time_us * 1e-6;
-    const double noise = std::max(3 * std::hypot(saved->spread.value_or(0), figure.timing.spread.value_or(0)),
-                                  before < kShortSeconds ? kLeastNoiseOfShortTimes : kLeastNoise);
-    append(finding.evidence,
-           evidence_if(figure.timing.seconds > before * (1 + noise),
-                       fmt::format("{} bytes {}: {} us, against {} us, with {:.0f}% of noise", figure.bytes(),
-                                   figure.in_place ? "in place" : "out of place",
-                                   format_figure(figure.timing.seconds * 1e6), format_figure(saved->time_us),
-                                   noise * 100)));
-  }
-  finding.summary = compared == 0
-                        ? "The baseline has no row of this run: engine, collective, ranks, size, type and "
-                          "operator must agree."
-                        : fmt::format("{} of {} figures are slower than the baseline, beyond the noise.",
-                                      finding.evidence.size(), compared);
-  if (compared > 0 && finding.evidence.empty()) return;
-  finding.evidence = first_few(finding.evidence);
-  diagnosis.findings.push_back(finding);
-  diagnosis.below_hardware = true;
-}
 
 // For `check`, an MPI that can't take them is an ordinary limit.
 void demand_device_buffers(Diagnosis& diagnosis) {
@@ -146,6 +109,16 @@ std::optional<Measurement> headline_of(const Situation& situation, const std::ve
   return measured;
 }
 
+bool falls_short(const Situation& situation, const std::vector<Figure>& figures, const Gates& gates,
+                 const Figure& figure) {
+  const auto headline = headline_of(situation, figures);
+  if (!headline) return false;
+  if (gates.baseline && !lag_behind(*gates.baseline, headline->engine, figure).empty()) return true;
+  if (figure.timing.seconds != headline->seconds) return false;
+  return headline->bus_bandwidth() < gates.least_bus_bandwidth.value_or(0) ||
+         find_ceiling(situation.snapshot, situation.fabric, *headline).is_missed_by(*headline);
+}
+
 void judge_sweep(const Situation& situation, const std::vector<Figure>& figures, const Gates& gates,
                  Diagnosis& diagnosis) {
   const auto spoiled = filtered(figures, [](const Figure& figure) { return figure.timing.wrong > 0; });
@@ -166,7 +139,7 @@ void judge_sweep(const Situation& situation, const std::vector<Figure>& figures,
   const auto headline = headline_of(situation, figures);
   if (!headline) return;
   judge_bandwidth(situation, *headline, diagnosis);
-  if (gates.baseline) compare_with(*gates.baseline, *headline, figures, diagnosis);
+  if (gates.baseline) compare_with_baseline(*gates.baseline, headline->engine, figures, diagnosis);
   if (headline->bus_bandwidth() >= gates.least_bus_bandwidth.value_or(0)) return;
   diagnosis.below_hardware = true;
   diagnosis.findings.push_back(

@@ -19,6 +19,10 @@ struct Gates {
   bool device_buffers = false;
 };
 
+// Whether judge_sweep would hold this one of the figures against the cluster.
+bool falls_short(const Situation& situation, const std::vector<Figure>& figures, const Gates& gates,
+                 const Figure& figure);
+
 void judge_sweep(const Situation& situation, const std::vector<Figure>& figures, const Gates& gates,
                  Diagnosis& diagnosis);
 

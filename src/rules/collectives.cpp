@@ -120,6 +120,10 @@ void report_failure(const Situation& situation, const CollectiveTrial& trial, Di
     return has(causes, each.cause) && (each.severity != Severity::note || each.cause == failure.cause);
   });
   if (finding == nullptr) {
+    // They may not be the cause, but they are known, and nothing can be trusted until they have gone.
+    Finding* leftovers = find_cause(diagnosis, "leftover-processes");
+    if (leftovers != nullptr && failure.cause == "unexplained")
+      leftovers->severity = std::min(leftovers->severity, failure.severity);
     finding = &diagnosis.findings.emplace_back(failure);
   } else {
     finding->severity = std::min(finding->severity, failure.severity);

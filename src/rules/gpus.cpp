@@ -181,11 +181,11 @@ void find_gpu_faults(const Situation& situation, Diagnosis& diagnosis) {
   check({.cause = "gpu-out-of-memory",
          .summary = "On {}, a GPU's memory is full, and no process that can be seen holds it."},
         [](const Facts& facts) {
-          return each_gpu(facts, [](const Gpu& gpu) {
+          return each_gpu(facts, [&](const Gpu& gpu) {
             const bool full =
                 gpu.free_bytes &&
                 *gpu.free_bytes < std::min(kLeastFreeBytes, gpu.memory_bytes.value_or(0) / 10) &&
-                !is_in_use(gpu);
+                use_of(gpu, facts) != GpuUse::listed_job;
             return full ? "has " + format_bytes(*gpu.free_bytes) + " free" : "";
           });
         });

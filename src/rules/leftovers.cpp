@@ -18,6 +18,8 @@ bool holds_npu(const JobProcess& process) {
 Standing judge_process(const JobProcess& process, const Strings& users) {
   const bool orphaned = process.role != ProcessRole::other && process.launcher_state == LauncherState::gone;
   if (process.serves_sessions) return {false, "sessions depend on it"};
+  if (process.detached && !process.named)
+    return {false, "its launcher has gone, but it was detached on purpose, as a daemon is"};
   if (!orphaned && !process.named) return {false, process.evidence};
   const std::string why =
       orphaned ? fmt::format("a {} of {}, and {}", name_of(process.role), process.launcher, process.evidence)

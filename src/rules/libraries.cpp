@@ -33,29 +33,53 @@ std::string holders_by_name(const Facts& facts) {
   return names.empty() ? "" : "; CUDA is open in " + listed(names);
 }
 
+std::string describe_gpu_use(const Facts& facts) {
+  const Gpu& gpu = *first_gpu_in_use(facts);
+  const GpuUse use = use_of(gpu, facts);
+  if (use == GpuUse::unknown)
+    return fmt::format("the driver tells neither the processes nor the free memory of GPU {}", gpu.bus_id);
+  if (use == GpuUse::hidden_job) {
+    const int64_t used =
+        *gpu.memory_bytes - gpu.free_bytes.value_or(facts.system.memory_available.value_or(0));
+    return fmt::format("GPU {} has {} in use, by processes that can't be seen from here", gpu.bus_id,
+                       format_bytes(used));
+  }
+  const Strings holders = mapped(*gpu.processes, [](const GpuProcess& process) {
+    return fmt::format("pid {}{}", process.pid,
+                       process.bytes ? " (" + format_bytes(*process.bytes) + ")" : "");
+  });
+  return fmt::format("GPU {} is held by {}{}", gpu.bus_id, listed(holders), holders_by_name(facts));
+}
+
 void report_busy_gpus(const Situation& situation, Diagnosis& diagnosis) {
-  const NodeIds busy =
-      situation.nodes_where([](const Facts& facts) { return any(facts.gpus.devices, is_in_use); });
+  NodeIds busy = situation.nodes_where([](const Facts& facts) { return first_gpu_in_use(facts) != nullptr; });
   if (busy.empty() || situation.snapshot.request.use_busy_gpus) return;
-  const auto holders = [](const Facts& facts) {
-    const Gpu& gpu = *first(facts.gpus.devices, is_in_use);
-    return fmt::format("GPU {} is held by {}", gpu.bus_id,
-                       listed(mapped(*gpu.processes,
-                                     [](const GpuProcess& process) {
-                                       return fmt::format(
-                                           "pid {}{}", process.pid,
-                                           process.bytes ? " (" + format_bytes(*process.bytes) + ")" : "");
-                                     }))) +
-           holders_by_name(facts);
-  };
-  diagnosis.findings.push_back(
-      {.cause = "gpu-busy",
-       .severity = situation.severity_for(Engine::nccl),
-       .nodes = busy,
-       .summary = fmt::format("A job is using a GPU of {}, so NCCL was not run.", situation.names(busy)),
-       .evidence = for_each_node(situation, busy, holders),
-       .advice = "share"});
-  diagnosis.not_checked.push_back({"nccl", "a job is using the GPUs of " + situation.names(busy)});
+  diagnosis.not_checked.push_back({"nccl", "a job is or may be using the GPUs of " + situation.names(busy)});
+  // These say already why the driver is silent, or where the memory is.
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.cause != "driver-mismatch" && finding.cause != "gpu-out-of-memory" &&
+        finding.cause != "gpu-fault")
+      continue;
+    std::erase_if(busy, [&](NodeId node) {
+      const Facts& facts = situation.snapshot.facts(node);
+      const GpuUse use = use_of(*first_gpu_in_use(facts), facts);
+      return has(finding.nodes, node) &&
+             use == (finding.cause == "gpu-out-of-memory" ? GpuUse::hidden_job : GpuUse::unknown);
+    });
+  }
+  if (busy.empty()) return;
+  const bool is_seen = any(busy, [&](NodeId node) {
+    const Facts& facts = situation.snapshot.facts(node);
+    return use_of(*first_gpu_in_use(facts), facts) != GpuUse::unknown;
+  });
+  diagnosis.findings.push_back({.cause = "gpu-busy",
+                                .severity = situation.severity_for(Engine::nccl),
+                                .confidence = is_seen ? Confidence::observed : Confidence::possible,
+                                .nodes = busy,
+                                .summary = fmt::format("A job {} using a GPU of {}, so NCCL was not run.",
+                                                       is_seen ? "is" : "may be", situation.names(busy)),
+                                .evidence = for_each_node(situation, busy, describe_gpu_use),
+                                .advice = "share"});
 }
 
 std::string why_no_mpi(const Facts& facts) { return facts.mpi ? facts.mpi->error : "no mpirun on PATH"; }

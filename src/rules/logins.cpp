@@ -104,6 +104,20 @@ const LoginFault& classify(const NodeFailure& failure, const Access& access) {
   return said("GLIBC_") ? kNoLibrary : kNoAgent;
 }
 
+// Only for this machine alone: root has other keys for ssh.
+void advise_sudo(const Situation& situation, Finding& finding) {
+  const Snapshot& snapshot = situation.snapshot;
+  if (snapshot.nodes.size() > 1 ||
+      (snapshot.name(0) != snapshot.controller.host_name && snapshot.name(0) != "localhost"))
+    return;
+  const std::string program =
+      snapshot.request.program.empty() ? "" : " --program " + shell_quote(snapshot.request.program);
+  finding.advice = "docker-sudo";
+  finding.values["allclear"] =
+      snapshot.controller.executable.empty() ? "allclear" : shell_quote(snapshot.controller.executable);
+  finding.values["arguments"] = situation.host_arguments({0}) + program;
+}
+
 Strings evidence_of(const std::string& name, const NodeFailure& failure) {
   Strings said = failure.output;
   if (said.size() > 3) said.erase(said.begin(), said.end() - 3);
@@ -140,6 +154,7 @@ void find_unreached_nodes(const Situation& situation, Diagnosis& diagnosis) {
     finding.values = {{"ssh", ssh_arguments(host)},
                       {"known_host", known_hosts_name(host)},
                       {"image", shell_quote(host.access.image)}};
+    if (fault == &kEngineForbidden) advise_sudo(situation, finding);
     diagnosis.findings.push_back(finding);
   }
 }

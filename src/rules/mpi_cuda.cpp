@@ -77,9 +77,21 @@ void find_mpi_without_cuda(const Situation& situation, Diagnosis& diagnosis) {
                                                                         : "no"),
                    fmt::format("mpirun is {}, the library {}{}", mpi.launcher, mpi.library,
                                mpi.wrapper.empty() ? "" : ", and mpicc " + mpi.wrapper)}};
+  finding.fix = advice(finding.cause, "");
   if (!mpi.cuda_builds.empty())
-    finding.fix = advice(finding.cause, "installed", {{"prefix", shell_quote(mpi.cuda_builds[0])}});
-  append(finding.fix, advice(finding.cause, ""));
+    append(finding.fix, advice(finding.cause, "installed", {{"prefix", shell_quote(mpi.cuda_builds[0])}}));
+  // Who has built an MPI with CUDA, and still links the distribution's, has this fault and not one of
+  // launchers.
+  const bool links_the_wrong_one = may_pass_device_pointers(head) && !mpi.cuda_builds.empty() &&
+                                   mpi.unfit_launcher.starts_with(mpi.cuda_builds[0] + "/");
+  if (links_the_wrong_one) {
+    std::erase_if(diagnosis.findings, [](const Finding& each) {
+      return each.cause == "mpi-mismatch" && each.advice == "launcher";
+    });
+    finding.severity = Severity::error;
+    finding.evidence.push_back("the program doesn't load the MPI that is first on PATH, " +
+                               mpi.unfit_launcher);
+  }
   add_finding(situation, diagnosis, finding);
 }
 

@@ -99,6 +99,9 @@ def test_gates(lab):
                          "tc qdisc replace dev $port root tbf rate 40mbit burst 64k latency 50ms; done")
     outcome = cluster.run(f"{command} --baseline /tmp/test-base")
     assert outcome.status == 1 and "2 of 2 figures are slower" in outcome.out
+    baseline = cluster.sh("cat /tmp/test-base")
+    assert cluster.run(f"{command} --baseline /tmp/test-base --save /tmp/test-base").status == 1
+    assert cluster.sh("cat /tmp/test-base") == baseline
     cluster.sh(f"{command} --save /tmp/test-base; sed -i 's/\"time_us\": /&9/' /tmp/test-base")
     assert cluster.run(f"{command} --baseline /tmp/test-base").status == 0
 
@@ -112,13 +115,35 @@ def test_a_link_that_flaps_during_the_run(lab):
     assert "node2: enp1s0f1np1 carrier_changes rose by 2" in cluster.sh("cat /tmp/test-out")
 
 
-def test_tuned_settings_reach_env_and_run_and_go_when_the_defaults_win(lab):
+@pytest.mark.parametrize("arguments, words", [
+    ("--engine mpi", "the engine differs: this run has mpi, and the baseline gloo"),
+    ("--engine gloo -g 3", "the number of ranks differs: this run has 3, and the baseline 2"),
+    ("--engine gloo -e 8K -f 2", "the size differs: this run has 8192 bytes, and the baseline 4096 bytes"),
+])
+def test_a_baseline_of_another_run_is_wrong_usage(here, arguments, words):
+    command = f"CUDA_VISIBLE_DEVICES= {BENCH} all_reduce -b 4K -e 4K -n 1"
+    outcome = here(f"{command} --engine gloo --save base > /dev/null; {command} {arguments} --baseline base")
+    assert (outcome.status, outcome.out) == (2, "") and words in outcome.err
+
+
+def test_a_tuning_result_is_used_with_a_notice_and_outlasts_that_of_another_engine(lab):
     cluster = lab("use healthy\nset */*f1np1 rate=200mbit")
     cluster.sh("mkdir -p ~/.config/allclear; cp tests/fabric/tuned-format1.json ~/.config/allclear/tuned.json")
-    assert "NCCL_BUFFSIZE=33554432" in cluster.sh("allclear env $LAB_NODES")
-    assert cluster.sh("allclear run $LAB_NODES -- printenv NCCL_BUFFSIZE") == "33554432\n" * 2
     assert "# Tuning: " in cluster.sh(f"{BENCH} all_reduce $LAB_NODES -b 256K -e 256K --tune --tune-seconds 8")
-    assert "NCCL_BUFFSIZE" not in cluster.sh("allclear env $LAB_NODES")
+    assert "NCCL_BUFFSIZE=33554432" in cluster.sh("allclear env $LAB_NODES")
+    outcome = cluster.run("allclear run $LAB_NODES -- printenv NCCL_BUFFSIZE")
+    assert outcome.out == "33554432\n" * 2 and "using what bench --tune found" in outcome.err
+
+
+@pytest.mark.parametrize("command", ["check $LAB_NODES", "bench all_reduce $LAB_NODES -b 8M -e 8M -n 1"])
+def test_one_pause_is_no_verdict(lab, command):
+    cluster = lab("use switch:3\nset */enp1s0f1np1 rate=400mbit")
+    cluster.sh(f"(allclear {command} --json > /tmp/test-out; echo $? > /tmp/test-status) & sleep 0")
+    # Stopped again and again, so that no timing of the first ranks escapes it; later ranks run freely.
+    cluster.on("node2", """until rank=$(pgrep -f '^allclear internal ran[k]'); do sleep 0.01; done
+        while sleep 0.15 && kill -STOP $rank; do sleep 1.5; kill -CONT $rank; done 2> /dev/null; true""")
+    cluster.until("test -s /tmp/test-status")
+    assert cluster.run("cat /tmp/test-out").report["verdict"] == "clear"
 
 
 def test_all_pairs_and_the_healthy_subset(lab):
@@ -136,7 +161,7 @@ def test_all_pairs_and_the_healthy_subset(lab):
     ("all_reduce -b 8B", "needs a size"),
     ("all_reduce -b 1G", "is more than -e"), ("all_reduce -d f8e4m3", "is none of int8"), ("all_reduce -t 8", "-t 8"),
     ("all_reduce -G 2", "needs NCCL"), ("reduce -r 9", "only 2 ranks"), ("all_reduce -o avg", "has no avg"),
-    ("all_reduce --baseline /dev/null", "is not a run"),
+    ("all_reduce --baseline /dev/null", "is not a run"), ("all_reduce -K 1", "--per_iter_skip"),
 ])
 def test_wrong_usage(here, arguments, words):
     outcome = here(f"CUDA_VISIBLE_DEVICES= {BENCH} {arguments}")

@@ -1,7 +1,7 @@
 """--exec with real namespaces; --container and --image against a stand-in for the engines' command line."""
 
 import pytest
-from harness import ROOT
+from harness import ALLCLEAR, ROOT
 
 COMPLETE = "--network host --ipc host --gpus all --device /dev/infiniband --ulimit memlock=-1"
 # A /dev of the node's own, with what the drivers would put there.
@@ -10,9 +10,10 @@ DEVICES = """mkdir ~/dev; mount --rbind /dev ~/dev; mount -t tmpfs tmpfs /dev; l
 
 
 def with_engine(cluster, engine="docker", options=COMPLETE, devices=False):
-    """It hides an engine that this machine has."""
+    """It hides the engines that this machine has."""
     for node in cluster.nodes:
-        cluster.on(node, f"""mkdir ~/bin ~/containers ~/images; ln -s /bin/false ~/bin/docker; touch ~/images/train:1
+        cluster.on(node, f"""mkdir ~/bin ~/containers ~/images; touch ~/images/train:1
+            ln -s /bin/false ~/bin/docker; ln -s /bin/false ~/bin/podman
             ln -sf {ROOT}/tests/stand_ins/docker.sh ~/bin/{engine}; echo {options} > ~/containers/job
             echo 'PATH=~/bin:$PATH' >> ~/.bashrc; {DEVICES if devices else ""}""")
     return cluster
@@ -64,6 +65,15 @@ def test_a_running_container(lab, engine):
     assert report.faults == [("program-missing", ["node2"])]
     assert "No such container: job" in " ".join(report["findings"][0]["evidence"])
     cluster.assert_nothing_left()
+
+
+def test_a_user_who_may_not_use_docker_gets_a_line_to_paste(here, tmp_path):
+    refusal = "permission denied while trying to connect to the Docker daemon socket"
+    outcome = here(f"""printf '#!/bin/sh\\necho {refusal} >&2; exit 1' > docker; chmod +x docker
+        ln -s /bin/false podman
+        PATH=$PWD:$PATH allclear check --image hpl:24 --program /workspace/hpl.sh --json""")
+    fix = outcome.report["findings"][0]["fix"][0]
+    assert f"sudo {ALLCLEAR.resolve()} check " in fix and fix.endswith(" --image hpl:24 --program /workspace/hpl.sh")
 
 
 def test_each_missing_option_is_named(lab):

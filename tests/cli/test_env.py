@@ -45,6 +45,32 @@ def test_one_value_serves_all_nodes_where_it_can_and_each_has_a_reason(lab):
     assert report["measurements"] == []
 
 
+# The login comes in by the fabric, and only the nodes' own names tell which network is management.
+ROLES_BY_NAME = "use healthy\non * ip route del default"
+SCENARIOS = ["healthy", "shared-wire", "switch:3", "bare", "linklocal", "linklocal-strict", "linklocal-firewall",
+             "crossed", "docker0", "firewall", "mtu", "mtu-switch", "loopback-name", "unaddressed", "duplicate",
+             "miscabled", "miscabled-mesh", "mesh3", "ring4", ROLES_BY_NAME]
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda text: text.split()[-1])
+def test_check_env_and_run_give_the_same_settings(lab, scenario):
+    cluster = lab(scenario)
+    hosts = "192.168.100.1 192.168.100.2" if scenario == ROLES_BY_NAME else "$LAB_NODES"
+    proved = [node["env"] for node in cluster.check(hosts)["nodes"]]
+    assert [node["env"] for node in cluster.run(f"allclear env {hosts} --json").report["nodes"]] == proved
+    out = cluster.sh(f"allclear run {hosts} --tag -- env")
+    for rank, settings in enumerate(proved):
+        given = dict(line.split("] ", 1)[1].split("=", 1) for line in out.splitlines() if line.startswith(f"[{rank} "))
+        assert settings.items() <= given.items()
+        assert {name for name in given if name.startswith(("NCCL_", "UCX_", "GLOO_", "OMPI_MCA"))} <= set(settings)
+
+
+def test_the_mpirun_line_tells_pytorch_where_to_meet(lab):
+    cluster = lab("crossed")
+    line = cluster.sh("allclear env $LAB_NODES --format mpirun -- printenv MASTER_ADDR")
+    assert cluster.sh(line) == "192.168.100.1\n" * 2
+
+
 def test_docker_and_file_formats(lab):
     cluster = lab("healthy")
     wanted = "NCCL_SOCKET_IFNAME==enp1s0f1np1,enP2p1s0f1np1"

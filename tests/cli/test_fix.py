@@ -64,6 +64,48 @@ def test_undo_keeps_an_address_that_a_login_needs(broken):
     assert_repaired(cluster)
 
 
+def test_undo_needs_the_hosts_and_the_printed_command_has_them(broken):
+    cluster = broken("unaddressed")
+    printed = cluster.sh(FIX).split("To take them back: ")[1].strip()
+    outcome = cluster.run("allclear fix --undo --yes")
+    assert outcome.status == 2 and printed in outcome.err
+    cluster.sh(printed + " --yes")
+    assert state_of(cluster) == cluster.before
+
+
+def test_undo_changes_no_node_under_a_live_job(broken):
+    cluster = broken("ring4")
+    cluster.sh(FIX)
+    repaired = state_of(cluster)
+    address = cluster.sh("ip -br -4 address show enp1s0f0np0").split()[2].split("/")[0]
+    cluster.sh("/usr/bin/python3 -m http.server 8000 &> /dev/null & sleep 0")
+    cluster.until("ss -ltn | grep -q 8000")
+    cluster.sh(f"ssh -f node3 'sleep 600 < /dev/tcp/{address}/8000 &> /dev/null'")
+    cluster.until("ss -Htn state established sport 8000 | grep -q .")
+    outcome = cluster.run("allclear fix $LAB_NODES --undo --yes")
+    assert outcome.status == 1 and "carries a connection" in outcome.err and state_of(cluster) == repaired
+
+
+def test_a_step_that_could_not_be_undone_is_kept_for_the_next_try(broken):
+    cluster = broken("unaddressed")
+    cluster.sh(FIX)
+    rename = "ip link set {0} down; ip link set {0} name {1}; ip link set {1} up"
+    cluster.on("node2", rename.format("enp1s0f1np1", "away") + "; ip -4 address flush enP2p1s0f1np1")
+    assert cluster.run("allclear fix $LAB_NODES --undo --yes").status == 1
+    cluster.on("node2", rename.format("away", "enp1s0f1np1"))
+    cluster.sh("allclear fix $LAB_NODES --undo --yes")
+    assert state_of(cluster) == cluster.before
+
+
+@pytest.mark.parametrize("unaddressed", ["node2", "node[12]"])
+def test_no_neighbours_address_is_given_out(broken, unaddressed):
+    cluster = broken(f"use switch:4\nset {unaddressed}/enp1s0f1np1 address=none\n"
+                     "set node3/enp1s0f1np1 address=192.168.100.2/24\nset node4/enp1s0f1np1 address=192.168.100.3/24")
+    cluster.sh("allclear fix node1 node2 --apply --yes")
+    addresses = [cluster.on(node, "ip -br -4 address show enp1s0f1np1").split()[2] for node in cluster.nodes]
+    assert len(set(addresses)) == 4
+
+
 def test_new_subnets_collide_with_nothing(broken):
     cluster = broken("use unaddressed\non node2 ip route add 192.168.0.0/17 via 10.0.0.254")
     cluster.sh(FIX)

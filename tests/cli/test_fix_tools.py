@@ -1,10 +1,5 @@
 """fix speaks to the node's own firewall and network manager, each of them the real one."""
 
-import os
-from pathlib import Path
-
-import pytest
-from harness import ROOT
 from repairs import FIX, assert_repaired, state_of
 
 UNDO = "allclear fix $LAB_NODES --undo --yes"
@@ -13,29 +8,13 @@ UFW = ("on node2 cp -r /etc/ufw /tmp/test-ufw && mount --bind /tmp/test-ufw /etc
 TRUSTED = "firewall-cmd --zone=trusted --list-sources"
 
 
-@pytest.fixture
-def with_services(broken):
-    """A lab whose nodes have firewalld and NetworkManager, neither of them running yet."""
-    tree = Path(os.environ.get("ALLCLEAR_SERVICES", "/nonexistent"))
-    if not tree.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("ALLCLEAR_SERVICES names no unpacked packages")
-
-    def start(scenario):
-        cluster = broken(scenario, visible=[tree])
-        for node in cluster.nodes:
-            cluster.on(node, f"{ROOT}/tests/lab/graft {tree}")
-        return cluster
-
-    return start
-
-
 def test_persist_writes_a_file_that_netplan_accepts(broken):
     cluster = broken("use miscabled-mesh\nset node1/enp1s0f0np0 mtu=9000")
     for node in cluster.nodes:
         cluster.on(node, "umask 77; echo 'network: {version: 2}' > /etc/netplan/01-own.yaml")
     before = state_of(cluster)
     cluster.sh(FIX)
-    cluster.sh(FIX + " --persist")
+    assert "not all are known to outlast a reboot" in cluster.sh(FIX + " --persist")
     generate = "mkdir -p /tmp/test-root/etc; cp -r /etc/netplan /tmp/test-root/etc; " \
                "/lib/netplan/generate --root-dir /tmp/test-root; cat /tmp/test-root/run/systemd/network/*.network"
     assert "Address=192.168.101.3/24" in cluster.on("node3", generate)

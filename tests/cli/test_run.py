@@ -40,12 +40,50 @@ def test_ranks_get_pytorchs_variables(lab):
 def test_arguments_directory_and_variables_arrive_as_they_are(lab, mode):
     words = ["", "a b", "$HOME", "`id`", "'", '"', "\\", "*", "--", ":", "-n", "new\nline", "é"]
     show = ("import json, os, sys; print(json.dumps([sys.argv[1:], os.getcwd(),"
-            " [os.environ.get(name) for name in ('NCCL_DEBUG', 'ONE', 'TWO', 'PRIVATE')]]))")
+            " [os.environ.get(name) for name in ('NCCL_DEBUG', 'ONE', 'TWO', 'PRIVATE_KEY')]]))")
     cluster = lab("switch:3")
-    out = cluster.sh(f"cd tests; NCCL_DEBUG=WARN ONE=1 PRIVATE=x allclear run node2 node3 {mode} -x ONE -x 'TWO=a b'"
+    out = cluster.sh(f"cd tests; NCCL_DEBUG=WARN ONE=1 PRIVATE_KEY=x allclear run node2 node3 {mode} -x ONE"
+                     " -x 'TWO=a b'"
                      f" -- /usr/bin/python3 -c {shlex.quote(show)} {shlex.join(words)} $'\\xff'")
     wanted = [[*words, "\udcff"], cluster.sh("cd tests; pwd -P").strip(), ["WARN", "1", "a b", None]]
     assert [json.loads(line) for line in out.splitlines()] == [wanted] * 2
+
+
+@pytest.mark.parametrize("mode", ["", "--mpi"])
+def test_every_rank_gets_the_users_environment_but_for_secrets_and_the_login(lab, mode):
+    names = "LR PYTHONPATH ASCEND_OPP_PATH MAX_TOKENS HF_TOKEN DB_URL WANDB_API_KEY"
+    exports = ("LR=0.1 PYTHONPATH=src:/opt/x ASCEND_OPP_PATH=/opp MAX_TOKENS=9 HF_TOKEN=hunter2 WANDB_API_KEY=k "
+               "DB_URL=postgres://me:hunter2@db/x DISPLAY=:7")
+    show = f"sh -c 'echo $RANK:$DISPLAY >&2; echo $(printenv {names})'"
+    outcome = lab("healthy").run(f"{exports} {RUN} {mode} -x 'WANDB_*' -- {show}")
+    assert outcome.out.splitlines() == ["0.1 src:/opt/x /opp 9 k"] * 2
+    (notice,) = [line for line in outcome.err.splitlines() if line.startswith("allclear")]
+    assert "DB_URL, HF_TOKEN;" in notice and "hunter2" not in outcome.err and "1:\n" in outcome.err
+
+
+def test_a_fallback_to_management_is_said(lab):
+    assert "falling back to the management network" in lab("unaddressed").run(f"{RUN} -- true").err
+
+
+@pytest.mark.parametrize("mode", ["", "--mpi"])
+@pytest.mark.parametrize("ending, status", [("true", 0), ("exit 3", 3)])
+def test_output_that_passes_a_slow_filter_arrives(lab, mode, ending, status):
+    job = f"bash -c 'exec > >(sleep 1; cat); seq 1000; sleep 0.3; {ending}'"
+    outcome = lab("healthy").run(f"allclear run node2 {mode} -- {job}")
+    assert (outcome.status, len(outcome.out.split())) == (status, 1000)
+
+
+def test_a_filter_may_take_longer_than_the_grace_and_a_monitor_may_not(here):
+    assert len(here("allclear run --grace 0.5 -- bash -c 'exec > >(sleep 2; cat); seq 1000'").out.split()) == 1000
+    outcome = here("allclear run --grace 1 -- sh -c 'while sleep 0.2; do echo watching; done &'")
+    assert outcome.status == 0 and "watching" in outcome.out and "still run after 1 s" in outcome.err
+
+
+def test_output_that_cannot_be_written_fails_the_run(here):
+    outcome = here("allclear run -- sh -c 'seq 1000 >&2; sleep 0.5; echo finished' 2> /dev/full")
+    assert (outcome.status, outcome.out) == (1, "finished\n")
+    outcome = here("allclear run -- echo lost > /dev/full")
+    assert outcome.status != 0 and "No space left" in outcome.err
 
 
 def test_a_value_that_cannot_work_is_replaced_and_one_that_can_is_kept(lab):
@@ -97,6 +135,7 @@ def test_stdin_goes_to_rank_0(lab, mode):
 
 @pytest.mark.parametrize("arguments, words", [
     ("", "name the command"), ("--per-node 0 -- true", "needs gpu, or a number"), ("-x NOT_SET -- true", "exported"),
+    ("--per-node 2 -- torchrun t.py", "starts the ranks itself"),
     ("-x a-b=1 -- true", "no name of a variable"), ("--log-dir /dev/null/x -- true", "--log-dir"),
 ])
 def test_wrong_usage(here, arguments, words):

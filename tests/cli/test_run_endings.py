@@ -1,30 +1,18 @@
 """However a job ends, run says why and leaves nothing behind."""
 
 import pytest
-from harness import without_progress
+from jobs import CONTROLLER, finish, start
 
-CONTROLLER = "$(pgrep -f '^allclear run')"
 # It ignores polite signals, forks twice and leaves its session.
 STUBBORN = "trap '' TERM INT HUP; (setsid sleep 600 &); (sleep 600 &); touch /tmp/test-up; "
-
-
-def start(cluster, script, options=""):
-    # Without job control, a shell would make its background jobs ignore SIGINT.
-    cluster.sh(f"""set -m; (allclear run $LAB_NODES {options} -- sh -c "{script}" &> /tmp/test-out
-        echo $? > /tmp/test-status) & sleep 0""")
-    cluster.until(" && ".join(f"lab-on {node} test -e /tmp/test-up" for node in cluster.nodes))
-
-
-def finish(cluster):
-    cluster.until("test -s /tmp/test-status")
-    return int(cluster.sh("cat /tmp/test-status")), without_progress(cluster.sh("cat /tmp/test-out"))
 
 
 @pytest.mark.parametrize("mode", ["", "--mpi"])
 def test_strays_end_with_a_job_that_succeeds(lab, mode):
     cluster = lab("healthy")
-    start(cluster, STUBBORN, mode)
-    assert finish(cluster) == (0, "")
+    start(cluster, STUBBORN, f"--grace 1 {mode}")
+    status, out = finish(cluster)
+    assert status == 0 and "still run after 1 s" in out
     cluster.assert_nothing_left()
 
 
@@ -59,6 +47,37 @@ def test_ctrl_c_lets_the_ranks_save_their_work(lab):
     cluster.sh(f"kill -INT {CONTROLLER}")
     status, out = finish(cluster)
     assert (status, out.count("saved")) == (130, 2)
+
+
+SAVES_SLOWLY = "trap 'sleep 4; echo saving; touch /tmp/test-saved; exit' TERM; touch /tmp/test-up; "
+
+
+@pytest.mark.parametrize("mode", ["", "--mpi"])
+@pytest.mark.parametrize("ending", ["failure", "kill", "loss"])
+def test_every_ending_gives_the_ranks_their_grace(lab, ending, mode):
+    cluster = lab("healthy")
+    fail = "until [ -e /tmp/test-fail ]; do sleep 0.1; done; exit 3"
+    start(cluster, SAVES_SLOWLY + f"[ \\$RANK = 0 ] && {{ {fail}; }}; sleep 600 & wait", f"--lost-after 3 {mode}")
+    cluster.sh({"failure": "touch /tmp/test-fail", "kill": f"kill -KILL {CONTROLLER}",
+                "loss": "lab-on switch ip link set node2.enP7s7 down"}[ending])
+    cluster.until("lab-on node2 test -e /tmp/test-saved", seconds=30)
+    assert finish(cluster)[0] == {"failure": 3, "kill": 137, "loss": 1}[ending]
+    cluster.assert_nothing_left(seconds=20)
+
+
+def test_the_grace_reaches_the_child_of_a_shell_that_dies_at_once(lab):
+    cluster = lab("healthy")
+    cluster.sh(f"""echo "{SAVES_SLOWLY} sleep 600 & wait" > ~/job; scp -q ~/job node2:""")
+    start(cluster, "sh ~/job; true")
+    cluster.sh(f"kill -TERM {CONTROLLER}")
+    assert finish(cluster)[1].count("saving") == 2
+
+
+def test_a_killed_controller_ends_a_job_that_floods_it(lab):
+    cluster = lab("healthy")
+    start(cluster, "touch /tmp/test-up; yes", output="/dev/null")
+    cluster.sh(f"kill -KILL {CONTROLLER}")
+    cluster.assert_nothing_left(seconds=15)
 
 
 def test_a_cut_link_ends_the_job_at_both_ends(lab):

@@ -9,9 +9,9 @@ JOB = f"{SALLOC} -w 'node[2-4]' --ntasks-per-node 2 --cpus-per-task 2"
 
 @pytest.fixture
 def slurm(lab):
-    def start(scenario="switch:4"):
+    def start(scenario="switch:4", gpus=0):
         cluster = lab(scenario)
-        cluster.sh("tests/lab/slurm true")
+        cluster.sh(f"SLURM_LAB_GPUS={gpus} tests/lab/slurm true")
         return cluster
     return start
 
@@ -32,6 +32,14 @@ def test_every_command_goes_through_srun(slurm, open_mpi):
     assert "# Out of bounds values : 0 OK" in cluster.sh(f"{JOB} allclear bench all_gather -b 1M -e 1M --engine gloo")
     assert [cluster.logins(node) for node in cluster.nodes] == [0] * 4
     assert cluster.check("--ssh", env=JOB)["verdict"] == "clear" and cluster.logins("node2") == 1
+
+
+def test_each_node_gets_all_its_gpus_however_they_were_asked_for(slurm):
+    cluster = slurm("switch:2", gpus=4)
+    for request, counts in (("--gpus=8", [4, 4]), ("--gpus=4", [1, 3]), ("--gres=gpu:2", [2, 2]),
+                            ("--ntasks-per-node=4 --gpus-per-task=1", [4, 4]), ("-n5 --gpus-per-task=1", [1, 4])):
+        out = cluster.sh(f"{SALLOC} -N2 {request} allclear run -- printenv CUDA_VISIBLE_DEVICES")
+        assert sorted(len(line.split(",")) for line in out.splitlines()) == counts, request
 
 
 def test_nothing_outlives_a_killed_controller(slurm):

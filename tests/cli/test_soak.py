@@ -5,6 +5,7 @@ import random
 
 import pytest
 from harness import ROOT
+from jobs import CONTROLLER, COUNT, assert_whole, start
 
 SLOW = "use switch:3\nset */enp1s0f1np1 rate=200mbit"
 AGENTS = "pgrep -f 'internal agen[t]$'"
@@ -32,7 +33,8 @@ def test_no_hang_no_crash_no_leftover_and_no_false_clear(lab, seed):
     cluster = lab(SLOW)
     spoiler = f"--exec 'python3 {ROOT}/tests/programs/spoiler.py {seed} lab-on {{host}}'"
     access = spoiler if fault in ("garbage", "oversized") else ""
-    command = f"check $LAB_NODES {access} --json --timeout {LIMIT}" if is_check else f"run $LAB_NODES {access} -- {JOB}"
+    check = f"check $LAB_NODES {access} --json --timeout {LIMIT}"
+    command = check if is_check else f"run $LAB_NODES {access} --lost-after 10 -- {JOB}"
     # The wait for ssh and for the agents' clean-up come on top of --timeout.
     outcome = cluster.run(f"""timeout -s KILL {LIMIT + 15} allclear {command} & controller=$!
         sleep {dice.uniform(0, 2.5):.2f}
@@ -53,4 +55,25 @@ def test_no_hang_no_crash_no_leftover_and_no_false_clear(lab, seed):
         assert all(cluster.on(node, "ls /tmp/test-finished") for node in cluster.nodes), (fault, outcome)
 
     cluster.on(victim, "kill -CONT -1; true")
+    cluster.assert_nothing_left(seconds=30)
+
+
+OUTAGES = {
+    "management": ("lab-on switch ip link set NODE.enP7s7 down", "lab-on switch ip link set NODE.enP7s7 up"),
+    "freeze": ("lab-on NODE bash -c 'kill -STOP -1'", "lab-on NODE bash -c 'kill -CONT -1'"),
+    "controller": (f"kill -STOP {CONTROLLER}", f"kill -CONT {CONTROLLER}"),
+    "logins": ("pkill -KILL -x ssh", "true"),
+}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ALLCLEAR_SOAK_RUNS", 8)) // 2))
+def test_a_job_survives_outages(lab, seed):
+    dice = random.Random(seed)
+    cluster = lab("switch:3")
+    start(cluster, COUNT, dice.choice(["", "--mpi"]))
+    for outage in (list(OUTAGES)[seed % len(OUTAGES)], dice.choice(list(OUTAGES))):
+        fault, cure = OUTAGES[outage]
+        script = f"sleep {dice.uniform(0, 1):.2f}; {fault}; sleep {dice.uniform(0, 14):.2f}; {cure}"
+        cluster.run(script.replace("NODE", dice.choice(["node2", "node3"])))
+    assert "lost" not in assert_whole(cluster).replace("--lost-after", "")
     cluster.assert_nothing_left(seconds=30)

@@ -9,7 +9,8 @@ namespace {
 
 TEST(Transport, NeverPromptsNeverWeakensAndEndsItsOptions) {
   const std::string line =
-      join(shell_command({.name = "n1", .user = "ops", .ssh_port = 2222}, 9.5).arguments, " ");
+      join(shell_command({.name = "n1", .user = "ops", .ssh_port = 2222}, {.connect_seconds = 9.5}).arguments,
+           " ");
   EXPECT_THAT(line, HasSubstr("-o BatchMode=yes -o ConnectTimeout=10"));
   EXPECT_TRUE(line.ends_with("-p 2222 -l ops -- n1 /bin/sh")) << line;
   EXPECT_FALSE(contains(line, "StrictHostKeyChecking") || contains(line, "KnownHosts"));
@@ -35,12 +36,22 @@ TEST(Bootstrap, SkipsChatterAndLeavesTheAgentsBytes) {
 }
 
 TEST(JobEnvironment, TakesOnlyDirectoriesThatTheNodeHas) {
-  const auto job =
-      make_job_environment({{"PATH", "/bin:/usr"}, {"NCCL_A", "1"}, {"NCCL_B", "1"}},
-                           {{"PATH", "/absent:/usr:."}, {"VIRTUAL_ENV", "/absent"}, {"NCCL_B", "2"}});
+  const auto job = make_job_environment(
+      {{"PATH", "/bin:/usr"}, {"NCCL_A", "1"}, {"NCCL_B", "1"}},
+      {.exported = {{"PATH", "/absent:/usr:."}, {"VIRTUAL_ENV", "/absent"}, {"NCCL_B", "2"}}});
   EXPECT_EQ(job.variables, (Environment{{"PATH", "/usr:/bin"}, {"NCCL_A", "1"}, {"NCCL_B", "2"}}));
   EXPECT_THAT(mapped(job.settings, [](const Setting& setting) { return setting.origin; }),
               ElementsAre("node", "controller"));
+}
+
+TEST(JobEnvironment, AContainerKeepsItsOwnPathsAndGetsNoneThatItLacks) {
+  const allclear::Setup setup{.inherited = {{"LR", "0.1"},
+                                            {"CUDA_HOME", "/usr/cuda"},
+                                            {"CERT", "/absent/ca.pem"},
+                                            {"OUT", "/tmp/new"}},
+                              .contained = true};
+  EXPECT_EQ(make_job_environment({{"CUDA_HOME", "/opt/cuda"}}, setup).variables,
+            (Environment{{"LR", "0.1"}, {"CUDA_HOME", "/opt/cuda"}, {"OUT", "/tmp/new"}}));
 }
 
 TEST(NcclLog, NamesThePath) {

@@ -69,8 +69,10 @@ TEST(Tuning, FindsSettingsThatHelpOnlyTogetherAndKeepsNoLuck) {
 }
 
 TEST(Tuning, AStoredFileOfEachFormatOpensWhole) {
-  EXPECT_THAT(*load_tuning(TESTS_DIRECTORY "/fabric/tuned-format1.json", {"node1", "node2"}),
-              ElementsAre(Variable{"NCCL_BUFFSIZE", "33554432"}));
+  const auto stored = *load_tuning(TESTS_DIRECTORY "/fabric/tuned-format1.json", {"node1", "node2"});
+  ASSERT_EQ(stored.size(), 1U);
+  EXPECT_THAT(stored[0].settings, ElementsAre(Variable{"NCCL_BUFFSIZE", "33554432"}));
+  EXPECT_EQ(stored[0].engine, Engine::nccl);
   EXPECT_THAT(*load_tuning(TESTS_DIRECTORY "/fabric/tuned-format1.json", {"node1"}), IsEmpty());
 }
 

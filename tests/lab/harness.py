@@ -65,9 +65,9 @@ def without_progress(text):
 
 
 def clean_environment():
-    """No settings of the developer's own MPI or NCCL."""
-    prefixes = ("NCCL_", "UCX_", "OMPI_", "GLOO_", "FI_", "CONDA_", "MPIR_", "NO_COLOR")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
+    """No settings of the developer's own MPI or NCCL, and no secrets, which `run` would name."""
+    kept = ("PATH", "HOME", "USER", "LOGNAME", "TERM", "CI", "ALLCLEAR_", "LD_LIBRARY_PATH", "CUDA_", "PYTHON", "ASAN_")
+    environment = {name: value for name, value in os.environ.items() if name.startswith(kept)}
     return {**environment, "PATH": f"{BUILD}:{environment['PATH']}", "LC_ALL": "C.UTF-8"}
 
 

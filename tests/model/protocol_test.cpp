@@ -51,7 +51,7 @@ TEST(Codec, CarriesAnyBytesOnOneLine) {
 TEST(Snapshot, DeepNestingIsRefusedWithoutACrash) {
   const std::string nested = std::string(200000, '[') + std::string(200000, ']');
   EXPECT_THAT(parse_snapshot(R"({"allclear_snapshot":1,"nodes":)" + nested + "}").error().message,
-              HasSubstr(".nodes should be"));
+              HasSubstr("nested more than 64 deep"));
 }
 
 TEST(Settings, SecretsAreNeverCommunicationVariables) {

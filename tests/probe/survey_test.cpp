@@ -111,8 +111,7 @@ TEST(ConfFiles, AreReadAsNcclReadsThem) {
   const Sandbox box;
   box.write("home/.nccl.conf", "#NCCL_A=0\nNCCL_A==eth1\nNCCL_A=2\nexport NCCL_B=1\nNCCL_C=1\n");
   box.write("etc/nccl.conf", "NCCL_A=3\nNCCL_D=\"4\"\r\n");
-  const auto settings =
-      read_conf_files(box.root(), {{"HOME", box.root() + "/home"}, {"NCCL_C", ""}}, std::nullopt);
+  const auto settings = read_conf_files(box.root(), {{"HOME", box.root() + "/home"}, {"NCCL_C", ""}}, "");
   EXPECT_THAT(mapped(settings, [](const Setting& setting) { return setting.name + " " + setting.value; }),
               ElementsAre("NCCL_A =eth1", "NCCL_D \"4\"\r"));
 }

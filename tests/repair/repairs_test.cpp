@@ -98,7 +98,7 @@ TEST(Persistence, NetworkManagerGetsAWholeProfile) {
   ModelCluster cluster(2);
   cluster.plug_all("p0", 100);
   cluster.facts(0).administration = {.network_files = "NetworkManager",
-                                     .repairs = {{.port = "p0", .command = "ip link set p0 mtu 1500"}}};
+                                     .repairs = {{.kind = RepairKind::set_mtu, .port = "p0", .mtu = 1500}}};
   const RepairStep file = plan_persistence(cluster.snapshot).steps.at(0).at(0);
   EXPECT_EQ(file.path, "/etc/NetworkManager/system-connections/allclear-p0.nmconnection");
   EXPECT_THAT(file.content, HasSubstr("mtu=1500\n\n[ipv4]\nmethod=manual\naddress1=192.168.100.1/24\n"));
@@ -121,7 +121,7 @@ TEST(Journal, RollsBackItsOwnStepsAndUndoesAll) {
   EXPECT_THAT(list_directory(box.root()), ElementsAre("first", "network.yaml", "state"));
   EXPECT_EQ(*read_file(file), "ours");
 
-  EXPECT_TRUE(Journal::open(record)->undo({}, done));
+  EXPECT_TRUE(Journal::open(record)->undo(done));
   EXPECT_THAT(list_directory(box.root()), ElementsAre("network.yaml"));
   EXPECT_EQ(*read_file(file), "theirs");
 }
@@ -132,6 +132,7 @@ TEST(Journal, AStoredRecordOfEachFormatOpensWhole) {
   ASSERT_EQ(record->steps.size(), 2);
   EXPECT_EQ(record->steps[0].undo, "ip address del 192.168.100.2/24 dev enp1s0f1np1");
   EXPECT_EQ(record->steps[0].added_address, Cidr::parse("192.168.100.2/24"));
+  EXPECT_EQ(record->steps[0].kind, RepairKind::add_address);
   EXPECT_EQ(record->steps[1].earlier_content, "network: {version: 2}\n");
 }
 

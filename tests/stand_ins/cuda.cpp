@@ -42,7 +42,9 @@ int cuDeviceGetName(char* text, int size, int /*device*/) {
 int cuDeviceGetPCIBusId(char* text, int size, int device) {
   return print(text, size, "00F0:0%d:00.0", device);
 }
-int cuDeviceTotalMem_v2(size_t* bytes, int /*device*/) { return give(bytes, size_t{80} << 30); }
+int cuDeviceTotalMem_v2(size_t* bytes, int /*device*/) {
+  return give(bytes, static_cast<size_t>(setting("total_mib", 81920)) << 20);
+}
 int cuDevicePrimaryCtxRetain(void** /*context*/, int /*device*/) { return setting("context"); }
 int cuCtxSetCurrent(void* /*context*/) { return 0; }
 int cuCtxSynchronize() { return 0; }
