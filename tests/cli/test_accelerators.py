@@ -25,7 +25,8 @@ def check(lab, libraries, odd, usual="", arguments="", env=""):
     ("driver=575", "nodes-differ"), ("gpus=1", "nodes-differ"),
 ])
 def test_a_faulty_gpu(lab, odd, cause):
-    assert check(lab, ["cuda"], odd, "gpus=2 total_mib=2048 free_mib=2000", "--mpirun none").faults == [(cause, ["node2"])]
+    report = check(lab, ["cuda"], odd, "gpus=2 total_mib=2048 free_mib=2000", "--mpirun none")
+    assert report.faults == [(cause, ["node2"])]
 
 
 def test_a_gpu_whose_job_cannot_be_seen_is_not_free(here):
