@@ -11,3 +11,11 @@ set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 add_test(NAME unit_tests COMMAND unit_tests)
 
 add_subdirectory(stand_ins)
+
+find_path(CUDA_HEADERS cuda.h PATHS /usr/local/cuda/include)
+find_path(NCCL_HEADERS nccl.h PATHS /usr/local/cuda/include)
+if(CUDA_HEADERS AND NCCL_HEADERS)
+  add_library(vendor_signatures OBJECT gpu/signatures.cpp)
+  target_include_directories(vendor_signatures SYSTEM PRIVATE ${CUDA_HEADERS} ${NCCL_HEADERS})
+  target_link_libraries(vendor_signatures PRIVATE allclear_model)
+endif()

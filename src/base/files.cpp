@@ -15,27 +15,10 @@
 
 #include "base/descriptor.h"
 #include "base/random.h"
+#include "base/utf16.h"
 
 namespace allclear {
 namespace {
-
-// Surrogate pairs come out as invalid UTF-8. They can stand only in comments of the files that we read.
-std::string from_utf16(std::string_view bytes, bool little_endian) {
-  std::string text;
-  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const unsigned low = static_cast<unsigned char>(bytes[little_endian ? i : i + 1]);
-    const unsigned high = static_cast<unsigned char>(bytes[little_endian ? i + 1 : i]);
-    const unsigned unit = high << 8 | low;
-    if (unit < 0x80) {
-      text += static_cast<char>(unit);
-      continue;
-    }
-    if (unit >= 0x800) text += static_cast<char>(0xE0 | unit >> 12);
-    text += static_cast<char>(unit < 0x800 ? 0xC0 | unit >> 6 : 0x80 | (unit >> 6 & 0x3F));
-    text += static_cast<char>(0x80 | (unit & 0x3F));
-  }
-  return text;
-}
 
 bool has_type(const std::string& path, unsigned type) {
   struct stat status {};
@@ -78,10 +61,10 @@ Result<int64_t> read_integer(const std::string& path) {
 Result<std::string> read_user_text(const std::string& path, size_t most_bytes) {
   auto content = read_file(path, most_bytes);
   if (!content) return content;
-  const std::string_view bytes = *content;
-  if (bytes.starts_with("\xEF\xBB\xBF")) return std::string(bytes.substr(3));
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), true);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), false);
+  std::string& bytes = *content;
+  if (bytes.starts_with("\xFF\xFE")) bytes = take_utf16(bytes, ByteOrder::little_endian);
+  if (bytes.starts_with("\xFE\xFF")) bytes = take_utf16(bytes, ByteOrder::big_endian);
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   return content;
 }
 

@@ -2,10 +2,17 @@
 
 #include <cstdint>
 #include <string>
+#include <type_traits>
 
 #include "base/result.h"
 
 namespace allclear {
+
+// A C function's name and type. Calls go through it, so the compiler checks and converts their arguments.
+template <typename Signature>
+struct Symbol {
+  const char* name;
+};
 
 // A library loaded at run time. It is never unloaded: vendor libraries leave threads and exit handlers
 // behind.
@@ -19,22 +26,25 @@ class SharedLibrary {
   // Null if the library doesn't export it.
   [[nodiscard]] void* address_of(const char* symbol) const;
 
-  // Calls a C function that returns a status, 0 for success. A function that is absent gives kNoSuchFunction.
-  // The arguments must have exactly the types of the function's parameters.
+  // Calls a function that returns a status, 0 for success. A function that is absent gives kNoSuchFunction.
   static constexpr int kNoSuchFunction = -1000;
-  template <typename... Arguments>
-  int call(const char* symbol, Arguments... arguments) const {
-    auto* function = find<int(Arguments...)>(symbol);
+  template <typename... Parameters>
+  [[nodiscard]] int call(Symbol<int(Parameters...)> symbol,
+                         std::type_identity_t<Parameters>... arguments) const {
+    auto* function = find(symbol);
     return function != nullptr ? function(arguments...) : kNoSuchFunction;
   }
 
-  template <typename Function>
-  Function* find(const char* symbol) const {
+  // Null if the library doesn't export it.
+  template <typename Signature>
+  [[nodiscard]] Signature* find(Symbol<Signature> symbol) const {
     // A name is a literal, so its address is a key that costs less than dlsym, which would show in a timing.
     thread_local Lookup recent[kRemembered];
-    Lookup& slot = recent[reinterpret_cast<uintptr_t>(symbol) / 8 % kRemembered];
-    if (slot.symbol != symbol || slot.handle != handle_) slot = {handle_, symbol, address_of(symbol)};
-    return reinterpret_cast<Function*>(slot.address);
+    Lookup& slot = recent[reinterpret_cast<uintptr_t>(symbol.name) / 8 % kRemembered];
+    if (slot.symbol != symbol.name || slot.handle != handle_) {
+      slot = {handle_, symbol.name, address_of(symbol.name)};
+    }
+    return reinterpret_cast<Signature*>(slot.address);
   }
 
  private:

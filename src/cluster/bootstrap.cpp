@@ -3,7 +3,7 @@
 #include "base/descriptor.h"
 #include "base/lists.h"
 #include "base/random.h"
-#include "cluster/containers.h"
+#include "cluster/access/containers.h"
 
 namespace allclear {
 namespace {

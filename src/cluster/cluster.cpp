@@ -3,7 +3,7 @@
 #include <csignal>
 #include <stdexcept>
 
-#include "cluster/transport.h"
+#include "cluster/access/access.h"
 
 namespace allclear {
 namespace {

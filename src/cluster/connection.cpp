@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "base/lists.h"
-#include "cluster/transport.h"
+#include "cluster/access/access.h"
 
 namespace allclear {
 namespace {

@@ -6,10 +6,10 @@
 #include "base/descriptor.h"
 #include "base/poll_set.h"
 #include "base/process.h"
+#include "cluster/access/access.h"
 #include "cluster/bootstrap.h"
 #include "cluster/login.h"
 #include "cluster/remote_process.h"
-#include "cluster/transport.h"
 #include "model/frame_link.h"
 #include "model/snapshot.h"
 

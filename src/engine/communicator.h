@@ -6,6 +6,7 @@
 #include "base/result.h"
 #include "base/shared_library.h"
 #include "model/tasks.h"
+#include "probe/accelerator.h"
 
 namespace allclear {
 
@@ -19,11 +20,11 @@ struct Operation : Case {
   bool in_place = false;
 };
 
-// One rank's membership of a group, through one library. Buffers live in host memory unless an engine
-// overrides the functions for them. A process holds one communicator for its whole life, and frees nothing.
+// One rank's membership of a group, through one library. Its buffers live in its accelerator's memory.
 class Communicator {
  public:
-  Communicator() = default;
+  explicit Communicator(std::unique_ptr<Accelerator> accelerator = std::make_unique<HostMemory>())
+      : accelerator_(std::move(accelerator)) {}
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
   virtual ~Communicator() = default;
@@ -33,23 +34,17 @@ class Communicator {
   virtual Status start(const Operation& operation) = 0;
   virtual Status wait() { return Done{}; }
   // Lets the library treat the operations that `work` starts as one.
-  virtual Status aggregate(const std::function<Status()>& work) { return work(); }
-  // Records them instead, and returns what starts them all.
-  virtual Result<std::function<Status()>> capture(const std::function<Status()>& work);
+  virtual Status aggregate(const Accelerator::Work& work) { return work(); }
   [[nodiscard]] virtual std::optional<bool> claims_cuda() const { return std::nullopt; }
   // May hang, as MPICH's does at times, so it comes after the report.
   virtual void leave() {}
 
-  virtual Result<char*> allocate(size_t bytes);
-  virtual Status copy_in(char* buffer, const void* host, size_t bytes);
-  virtual Status copy_out(void* host, const char* buffer, size_t bytes);
-  virtual Status copy_within(char* to, const char* from, size_t bytes) { return copy_in(to, from, bytes); }
-  // As count_differences() does. By default the buffer is brought to the host in pieces.
-  virtual Result<int64_t> count_wrong(const char* buffer, size_t bytes, const std::string& period,
-                                      size_t width, unsigned tolerance);
+  // A buffer that the library can work on.
+  virtual Result<char*> allocate(size_t bytes) { return accelerator_->allocate(bytes); }
+  [[nodiscard]] Accelerator& accelerator() const { return *accelerator_; }
 
-  // Repeats `period` over the buffer.
-  Status fill(char* buffer, size_t bytes, const std::string& period);
+ private:
+  std::unique_ptr<Accelerator> accelerator_;
 };
 
 // Gives all ranks the bytes that rank 0 has there.

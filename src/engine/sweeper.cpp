@@ -79,7 +79,7 @@ class HalfRow {
   Status time_batch(int iterations) {
     std::function<Status()> work = [&] { return launch(iterations); };
     if (sweep_.graph_launches > 0) {
-      const auto graph = group_.capture(work);
+      const auto graph = group_.accelerator().capture(work);
       const auto together = graph ? agree(0) : graph.error();
       if (!together) return together.error();
       work = *graph;

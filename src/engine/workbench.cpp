@@ -7,6 +7,36 @@ namespace {
 
 constexpr size_t kAlignment = 256;
 
+// Repeats `period` over the buffer.
+Status fill_buffer(Accelerator& device, char* buffer, size_t bytes, const std::string& period) {
+  if (bytes == 0) return Done{};
+  Status status = device.copy_in(buffer, period.data(), period.size());
+  for (size_t done = period.size(); status && done < bytes; done *= 2) {
+    status = device.copy_within(buffer + done, buffer, std::min(done, bytes - done));
+  }
+  return status;
+}
+
+// On the device if it can count, or else on the host, to which the buffer is brought in pieces.
+Result<int64_t> count_wrong(Accelerator& device, const char* buffer, size_t bytes, const std::string& period,
+                            size_t width, unsigned tolerance) {
+  const auto counted = device.count_wrong(buffer, bytes, period, width, tolerance);
+  if (!counted) return counted.error();
+  if (const std::optional<int64_t> on_device = *counted) return *on_device;
+
+  constexpr size_t periods_at_once = 16;
+  std::string piece;
+  int64_t wrong = 0;
+  for (size_t at = 0; at < bytes; at += piece.size()) {
+    piece.resize(std::min(bytes - at, periods_at_once * period.size()));
+    if (const Status copied = device.copy_out(piece.data(), buffer + at, piece.size()); !copied) {
+      return copied.error();
+    }
+    wrong += count_differences(piece, period, width, tolerance);
+  }
+  return wrong;
+}
+
 }  // namespace
 
 Status Workbench::allocate(size_t bytes) {
@@ -18,8 +48,8 @@ Status Workbench::allocate(size_t bytes) {
   }
   // Pages that were never written would cost a fault each inside the timing.
   const std::string zeros(std::min<size_t>(bytes_, 65536), '\0');
-  const Status filled = group_.fill(input_, bytes_, zeros);
-  return filled ? group_.fill(output_, bytes_, zeros) : filled;
+  const Status filled = fill_buffer(device_, input_, bytes_, zeros);
+  return filled ? fill_buffer(device_, output_, bytes_, zeros) : filled;
 }
 
 Operation Workbench::operation(const Case& row, bool in_place, size_t turn) const {
@@ -42,9 +72,10 @@ Status Workbench::prepare(const Operation& operation) {
   };
   const size_t inputs = elements(sends_chunks(operation.collective));
   const size_t output_bytes = elements(receives_chunks(operation.collective)) * width;
-  const Status spoiled =
-      group_.fill(operation.output, output_bytes, std::string(std::min<size_t>(output_bytes, 65536), '\x7F'));
-  return spoiled ? group_.fill(operation.input, inputs * width, pattern.input_of(rank_, 0, inputs)) : spoiled;
+  const Status spoiled = fill_buffer(device_, operation.output, output_bytes,
+                                     std::string(std::min<size_t>(output_bytes, 65536), '\x7F'));
+  return spoiled ? fill_buffer(device_, operation.input, inputs * width, pattern.input_of(rank_, 0, inputs))
+                 : spoiled;
 }
 
 Result<int64_t> Workbench::verify(const Operation& operation) {
@@ -61,8 +92,8 @@ Result<int64_t> Workbench::verify(const Operation& operation) {
                                                             : operation.root;
     const std::string expected = reduces(collective) ? pattern.reduced(start, operation.count)
                                                      : pattern.input_of(source, start, operation.count);
-    auto counted = group_.count_wrong(operation.output + static_cast<size_t>(chunk) * bytes, bytes, expected,
-                                      width_of(operation.type), pattern.tolerance());
+    auto counted = count_wrong(device_, operation.output + static_cast<size_t>(chunk) * bytes, bytes,
+                               expected, width_of(operation.type), pattern.tolerance());
     if (!counted) return counted;
     wrong += *counted;
   }
@@ -71,10 +102,10 @@ Result<int64_t> Workbench::verify(const Operation& operation) {
 
 Result<int> Workbench::sum_of(int number) {
   auto value = static_cast<float>(number);
-  Status status = group_.copy_in(small_, &value, sizeof value);
+  Status status = device_.copy_in(small_, &value, sizeof value);
   if (status) status = group_.start({{.count = 1}, small_, small_ + kAlignment});
   if (status) status = group_.wait();
-  if (status) status = group_.copy_out(&value, small_ + kAlignment, sizeof value);
+  if (status) status = device_.copy_out(&value, small_ + kAlignment, sizeof value);
   if (!status) return status.error();
   if (!(value >= 0 && value < 1e7F)) return Error{"a sum of single numbers came out wrong"};
   return static_cast<int>(value);

@@ -8,7 +8,7 @@ namespace allclear {
 class Workbench {
  public:
   Workbench(Communicator& group, const RankRequest& request)
-      : group_(group), rank_(request.rank), ranks_(request.ranks) {}
+      : group_(group), device_(group.accelerator()), rank_(request.rank), ranks_(request.ranks) {}
 
   Status allocate(size_t bytes);
   // Successive `turn`s move through the buffers, so that no cache holds the data.
@@ -28,6 +28,7 @@ class Workbench {
 
  private:
   Communicator& group_;
+  Accelerator& device_;
   int rank_;
   int ranks_;
   size_t bytes_ = 0;

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
+#include "base/utf16.h"
 #include "explain/cleaning.h"
 
 namespace allclear::explain {
@@ -14,6 +16,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr size_t kSniffedBytes = 256;
 constexpr size_t kPieceBytes = size_t{128} << 10;
 constexpr size_t kLongestHeldLine = size_t{1} << 20;
@@ -31,27 +34,6 @@ bool is_little_endian(std::string_view start) {
   return start.starts_with("\xff\xfe") || has_zeros_at(start, 1);
 }
 bool is_big_endian(std::string_view start) { return start.starts_with("\xfe\xff") || has_zeros_at(start, 0); }
-
-// Leaves half a character in `bytes`.
-std::string take_utf16(std::string& bytes, bool big_endian) {
-  const auto unit = [&](size_t at) {
-    const auto byte = [&](size_t i) { return char32_t{static_cast<unsigned char>(bytes[at + i])}; };
-    return big_endian ? byte(0) << 8 | byte(1) : byte(1) << 8 | byte(0);
-  };
-  std::string text;
-  size_t at = 0;
-  for (; at + 1 < bytes.size(); at += 2) {
-    char32_t point = unit(at);
-    if (point >> 10 == 0x36 && at + 3 >= bytes.size()) break;
-    if (point >> 10 == 0x36 && unit(at + 2) >> 10 == 0x37) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    if (point != 0xFEFF) append_utf8(text, point);
-  }
-  bytes.erase(0, at);
-  return text;
-}
 
 }  // namespace
 
@@ -132,9 +114,13 @@ void Decoder::take_encoded(std::string_view bytes, bool last) {
                 : is_big_endian(encoded_)  ? Encoding::big_endian
                                            : Encoding::bytes;
   }
-  if (encoding_ != Encoding::bytes)
-    return take_text(take_utf16(encoded_, encoding_ == Encoding::big_endian), last);
-  take_text(std::string_view(encoded_).substr(encoded_.starts_with("\xef\xbb\xbf") ? 3 : 0), last);
+  if (encoding_ == Encoding::bytes) {
+    take_text(std::string_view(encoded_).substr(encoded_.starts_with(kByteOrderMark) ? 3 : 0), last);
+    return;
+  }
+  const auto order = encoding_ == Encoding::big_endian ? ByteOrder::big_endian : ByteOrder::little_endian;
+  // Files that were joined have a mark each.
+  take_text(replaced(take_utf16(encoded_, order), kByteOrderMark, ""), last);
 }
 
 void Decoder::take_text(std::string_view text, bool last) {

@@ -13,7 +13,7 @@ Status CudaDriver::check(const char* function, int code) const {
   if (code == SharedLibrary::kNoSuchFunction)
     return Error{fmt::format("libcuda has no function {}", function)};
   const char* text = nullptr;
-  library_.call("cuGetErrorString", code, &text);
+  (void)library_.call(kCuGetErrorString, code, &text);
   return Error{
       fmt::format("{} failed with CUDA error {} ({})", function, code, text != nullptr ? text : "unknown")};
 }

@@ -1,19 +1,18 @@
 #pragma once
 
-#include "base/shared_library.h"
 #include "base/text.h"
+#include "probe/cuda_api.h"
 
 namespace allclear {
 
-// libcuda, which comes with the driver; no toolkit is needed. Its _v2 functions must be asked for by that
-// name.
+// libcuda, which comes with the driver; no toolkit is needed.
 class CudaDriver {
  public:
   static Result<CudaDriver> open();
 
-  template <typename... Arguments>
-  Status call(const char* function, Arguments... arguments) const {
-    return check(function, library_.call(function, arguments...));
+  template <typename... Parameters>
+  Status call(Symbol<int(Parameters...)> function, std::type_identity_t<Parameters>... arguments) const {
+    return check(function.name, library_.call(function, arguments...));
   }
   [[nodiscard]] const SharedLibrary& library() const { return library_; }
   Status check(const char* function, int code) const;

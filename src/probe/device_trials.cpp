@@ -28,13 +28,13 @@ struct Device {
 Result<Device> take(const CudaDriver& cuda, int index, const std::vector<uint32_t>& content) {
   Device device;
   std::vector<uint32_t> back(kWords);
-  Status status = cuda.call("cuInit", 0U);
-  if (status) status = cuda.call("cuDeviceGet", &device.handle, index);
-  if (status) status = cuda.call("cuDevicePrimaryCtxRetain", &device.context, device.handle);
-  if (status) status = cuda.call("cuCtxSetCurrent", device.context);
-  if (status) status = cuda.call("cuMemAlloc_v2", &device.buffer, kBytes);
-  if (status) status = cuda.call("cuMemcpyHtoD_v2", device.buffer, content.data(), kBytes);
-  if (status) status = cuda.call("cuMemcpyDtoH_v2", back.data(), device.buffer, kBytes);
+  Status status = cuda.call(kCuInit, 0);
+  if (status) status = cuda.call(kCuDeviceGet, &device.handle, index);
+  if (status) status = cuda.call(kCuDevicePrimaryCtxRetain, &device.context, device.handle);
+  if (status) status = cuda.call(kCuCtxSetCurrent, device.context);
+  if (status) status = cuda.call(kCuMemAlloc, &device.buffer, kBytes);
+  if (status) status = cuda.call(kCuMemcpyHtoD, device.buffer, content.data(), kBytes);
+  if (status) status = cuda.call(kCuMemcpyDtoH, back.data(), device.buffer, kBytes);
   if (status && back != content) status = Error{"its memory changed the data"};
   if (!status) return status.error().within(fmt::format("GPU {}", index));
   return device;
@@ -44,8 +44,8 @@ Result<Device> take(const CudaDriver& cuda, int index, const std::vector<uint32_
 Result<std::string> take_all() {
   const auto cuda = CudaDriver::open();
   int count = 0;
-  Status status = cuda ? cuda->call("cuInit", 0U) : cuda.error();
-  if (status) status = cuda->call("cuDeviceGetCount", &count);
+  Status status = cuda ? cuda->call(kCuInit, 0) : cuda.error();
+  if (status) status = cuda->call(kCuDeviceGetCount, &count);
   for (int index = 0; status && index < count; ++index) {
     if (const auto device = take(*cuda, index, std::vector<uint32_t>(kWords, 1)); !device)
       status = device.error();
@@ -64,14 +64,14 @@ Result<std::string> copy_directly(int from, int to) {
   const auto source = take(*cuda, from, sent);
   const auto target = take(*cuda, to, received);
   int direct = 0;
-  if (source && target) (void)cuda->call("cuDeviceCanAccessPeer", &direct, target->handle, source->handle);
+  if (source && target) (void)cuda->call(kCuDeviceCanAccessPeer, &direct, target->handle, source->handle);
   if (direct == 0) return std::string();
-  Status status = cuda->call("cuCtxEnablePeerAccess", source->context, 0U);
+  Status status = cuda->call(kCuCtxEnablePeerAccess, source->context, 0);
   if (status)
     status =
-        cuda->call("cuMemcpyPeer", target->buffer, target->context, source->buffer, source->context, kBytes);
-  if (status) status = cuda->call("cuCtxSynchronize");
-  if (status) status = cuda->call("cuMemcpyDtoH_v2", received.data(), target->buffer, kBytes);
+        cuda->call(kCuMemcpyPeer, target->buffer, target->context, source->buffer, source->context, kBytes);
+  if (status) status = cuda->call(kCuCtxSynchronize);
+  if (status) status = cuda->call(kCuMemcpyDtoH, received.data(), target->buffer, kBytes);
   if (!status) return status.error();
   return std::string(received == sent ? "" : "the data arrived changed");
 }

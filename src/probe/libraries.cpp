@@ -10,15 +10,21 @@
 namespace allclear {
 namespace {
 
+constexpr Symbol<int(int* code)> kNcclGetVersion{"ncclGetVersion"};
+constexpr Symbol<void(int* major, int* minor, int* patch)> kNvshmemxVendorGetVersionInfo{
+    "nvshmemx_vendor_get_version_info"};
+constexpr Symbol<const char*()> kUcpGetVersionString{"ucp_get_version_string"};
+constexpr Symbol<uint32_t()> kFiVersion{"fi_version"};
+
 std::string nccl_version(const SharedLibrary& library) {
   int code = 0;
-  if (library.call("ncclGetVersion", &code) != 0) return "";
+  if (library.call(kNcclGetVersion, &code) != 0) return "";
   const int major = code < 10000 ? 1000 : 10000;  // The minor number got a second digit in 2.9.
   return fmt::format("{}.{}.{}", code / major, code % major / 100, code % 100);
 }
 
 std::string nvshmem_version(const SharedLibrary& library) {
-  auto* get = library.find<void(int*, int*, int*)>("nvshmemx_vendor_get_version_info");
+  auto* get = library.find(kNvshmemxVendorGetVersionInfo);
   if (get == nullptr) return "";
   int major = 0;
   int minor = 0;
@@ -28,12 +34,12 @@ std::string nvshmem_version(const SharedLibrary& library) {
 }
 
 std::string ucx_version(const SharedLibrary& library) {
-  auto* get = library.find<const char*()>("ucp_get_version_string");
+  auto* get = library.find(kUcpGetVersionString);
   return get != nullptr ? get() : "";
 }
 
 std::string libfabric_version(const SharedLibrary& library) {
-  auto* get = library.find<uint32_t()>("fi_version");
+  auto* get = library.find(kFiVersion);
   return get != nullptr ? fmt::format("{}.{}", get() >> 16U, get() & 0xFFFFU) : "";
 }
 

@@ -37,12 +37,14 @@ Strings library_candidates(const Mpi& mpi) {
   return candidates;
 }
 
+constexpr Symbol<int(char* text, int* length)> kMpiGetLibraryVersion{"MPI_Get_library_version"};
+
 Result<std::string> inspect(const std::string& path) {
   const auto library = SharedLibrary::open(path, SharedLibrary::Symbols::global);
   if (!library) return library.error();
   std::string text(8192, '\0');  // MPICH's maximum. The call works before MPI_Init.
   int length = 0;
-  if (library->call("MPI_Get_library_version", text.data(), &length) != 0)
+  if (library->call(kMpiGetLibraryVersion, text.data(), &length) != 0)
     return Error{path + " is no MPI library"};
   const bool open_mpi = library->address_of("ompi_mpi_comm_world") != nullptr;
   Mpi mpi = describe_mpi_library(open_mpi ? MpiFlavour::open_mpi : MpiFlavour::mpich,

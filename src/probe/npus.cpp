@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "base/process.h"
 #include "base/shared_library.h"
+#include "probe/acl_api.h"
 #include "probe/rank_table.h"
 
 namespace allclear {
@@ -42,8 +43,8 @@ Result<std::string> ask_acl(const Environment& environment) {
         problem = acl.error().message;
       if (!acl) continue;
       uint32_t count = 0;
-      int code = acl->call("aclInit", static_cast<const char*>(nullptr));
-      if (code == 0) code = acl->call("aclrtGetDeviceCount", &count);
+      int code = acl->call(kAclInit, nullptr);
+      if (code == 0) code = acl->call(kAclrtGetDeviceCount, &count);
       return encode(NpuSurvey{.runtime = acl->path(),
                               .visible = static_cast<int>(count),
                               .error = code == 0 ? "" : fmt::format("ACL error {}", code)});

@@ -42,9 +42,9 @@ class QueuePair {
     if (!device) return device.error();
     ibv_port_attr port{};
     Address own{};
-    Status status = verbs_.call("ibv_query_port", *device, port_number(), &port);
+    Status status = verbs_.call(kIbvQueryPort, *device, port_number(), &port);
     if (status)
-      status = verbs_.call("ibv_query_gid", *device, port_number(), end_.gid_index.value_or(0), &own.gid);
+      status = verbs_.call(kIbvQueryGid, *device, port_number(), end_.gid_index.value_or(0), &own.gid);
     if (status) status = create(*device);
     if (!status) return status.error();
     mtu_ = port.active_mtu;
@@ -107,7 +107,7 @@ class QueuePair {
   [[nodiscard]] int mtu_bytes() const { return 128 << mtu_; }
 
   Status modify(ibv_qp_attr attributes, int mask) const {
-    return verbs_.call("ibv_modify_qp", pair_, &attributes, mask | IBV_QP_STATE);
+    return verbs_.call(kIbvModifyQp, pair_, &attributes, mask | IBV_QP_STATE);
   }
 
   Status create(ibv_context* device) {
@@ -115,21 +115,19 @@ class QueuePair {
     void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return system_error("allocating the buffer");
     buffer_ = {static_cast<uint64_t*>(memory), bytes / sizeof(uint64_t)};
-    const auto domain = verbs_.make<ibv_pd>("ibv_alloc_pd", device);
+    const auto domain = verbs_.make(kIbvAllocPd, device);
     if (!domain) return domain.error();
-    const auto region = verbs_.make<ibv_mr>("ibv_reg_mr", *domain, memory, bytes,
-                                            IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+    const auto region =
+        verbs_.make(kIbvRegMr, *domain, memory, bytes, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
     if (!region) return region.error();
-    const auto completions =
-        verbs_.make<ibv_cq>("ibv_create_cq", device, 2 * kDepth, static_cast<void*>(nullptr),
-                            static_cast<ibv_comp_channel*>(nullptr), 0);
+    const auto completions = verbs_.make(kIbvCreateCq, device, 2 * kDepth, nullptr, nullptr, 0);
     if (!completions) return completions.error();
     ibv_qp_init_attr shape{.send_cq = *completions,
                            .recv_cq = *completions,
                            .cap = {kDepth, 1, 1, 1, 0},
                            .qp_type = IBV_QPT_RC,
                            .sq_sig_all = 1};
-    const auto pair = verbs_.make<ibv_qp>("ibv_create_qp", *domain, &shape);
+    const auto pair = verbs_.make(kIbvCreateQp, *domain, &shape);
     if (!pair) return pair.error();
     region_ = *region;
     pair_ = *pair;
@@ -157,7 +155,7 @@ class QueuePair {
       if (end.passed()) return Error{fmt::format("a write didn't complete within {} s", kCompletionSeconds)};
     }
     if (count > 0 && completion.status == IBV_WC_SUCCESS) return Done{};
-    const auto text = verbs_.make<const char>("ibv_wc_status_str", completion.status);
+    const auto text = verbs_.make(kIbvWcStatusStr, completion.status);
     return Error{fmt::format("a write failed: {} ({})", text.value_or("unknown"),
                              static_cast<int>(completion.status))};
   }

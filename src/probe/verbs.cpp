@@ -16,8 +16,8 @@ constexpr rlim_t kAmpleLimit = 256 * kMiB;
 Status pin(const VerbsLibrary& verbs, ibv_pd* domain, size_t bytes) {
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return Done{};
-  const auto region = verbs.make<ibv_mr>("ibv_reg_mr", domain, memory, bytes, int{IBV_ACCESS_LOCAL_WRITE});
-  if (region) (void)verbs.call("ibv_dereg_mr", *region);
+  const auto region = verbs.make(kIbvRegMr, domain, memory, bytes, IBV_ACCESS_LOCAL_WRITE);
+  if (region) (void)verbs.call(kIbvDeregMr, *region);
   munmap(memory, bytes);
   return region ? Status(Done{}) : region.error();
 }
@@ -26,7 +26,7 @@ Status pin(const VerbsLibrary& verbs, ibv_pd* domain, size_t bytes) {
 void try_the_limit(const VerbsLibrary& verbs, ibv_context* device, Verbs& result) {
   rlimit limit{};
   if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= kAmpleLimit) return;
-  const auto domain = verbs.make<ibv_pd>("ibv_alloc_pd", device);
+  const auto domain = verbs.make(kIbvAllocPd, device);
   const auto page = static_cast<size_t>(getpagesize());
   if (!domain || (limit.rlim_cur >= page && !pin(verbs, *domain, page))) return;
   const size_t too_much = limit.rlim_cur + page;
@@ -45,7 +45,7 @@ Result<VerbsLibrary> VerbsLibrary::open() {
   const auto library = SharedLibrary::open("libibverbs.so.1", SharedLibrary::Symbols::global);
   if (!library) return library.error();
   int count = 0;
-  const auto list = VerbsLibrary(*library, {}).make<ibv_device*>("ibv_get_device_list", &count);
+  const auto list = VerbsLibrary(*library, {}).make(kIbvGetDeviceList, &count);
   if (!list) return list.error();
   return VerbsLibrary(*library, {*list, *list + count});
 }
@@ -57,7 +57,7 @@ Strings VerbsLibrary::device_names() const {
 Result<ibv_context*> VerbsLibrary::open_device(const std::string& name) const {
   ibv_device* const* found = first(devices_, [&](const ibv_device* device) { return device->name == name; });
   if (found == nullptr) return Error{"libibverbs doesn't list " + name};
-  return make<ibv_context>("ibv_open_device", *found);
+  return make(kIbvOpenDevice, *found);
 }
 
 Verbs survey_verbs() {

@@ -8,6 +8,12 @@
 namespace allclear {
 namespace {
 
+constexpr Symbol<decltype(allclear_gloo_listen)> kGlooListen{"allclear_gloo_listen"};
+constexpr Symbol<decltype(allclear_gloo_address)> kGlooAddress{"allclear_gloo_address"};
+constexpr Symbol<decltype(allclear_gloo_connect)> kGlooConnect{"allclear_gloo_connect"};
+constexpr Symbol<decltype(allclear_gloo_run)> kGlooRun{"allclear_gloo_run"};
+constexpr Symbol<decltype(allclear_gloo_error)> kGlooError{"allclear_gloo_error"};
+
 // Below this, a thread for each lane costs more than it gains.
 constexpr size_t kFewestBytesToSplit = 262144;
 
@@ -40,7 +46,7 @@ class GlooEngine final : public Communicator {
                                         operation.input + from,
                                         operation.output + from,
                                         operation.in_place};
-      return call("allclear_gloo_run", groups_[lane], &share);
+      return call(kGlooRun, groups_[lane], &share);
     };
     std::vector<std::future<Status>> others;
     for (size_t lane = 1; lane < lanes; ++lane)
@@ -53,10 +59,10 @@ class GlooEngine final : public Communicator {
   }
 
  private:
-  template <typename... Arguments>
-  Status call(const char* function, Arguments... arguments) const {
+  template <typename... Parameters>
+  Status call(Symbol<int(Parameters...)> function, std::type_identity_t<Parameters>... arguments) const {
     if (module_.call(function, arguments...) == 0) return Done{};
-    auto* reason = module_.find<decltype(allclear_gloo_error)>("allclear_gloo_error");
+    auto* reason = module_.find(kGlooError);
     return Error{reason != nullptr ? reason() : "the Gloo module belongs to another version of allclear"};
   }
 
@@ -65,15 +71,15 @@ class GlooEngine final : public Communicator {
     addresses.resize(static_cast<size_t>(request.ranks), std::string(addresses.at(0)));
     const auto pointers = mapped(addresses, [](const std::string& address) { return address.c_str(); });
     AllclearGlooGroup*& group = groups_.emplace_back();
-    Status status = call("allclear_gloo_listen", request.rank, request.ranks, pointers.data(),
-                         request.limit_seconds, &group);
+    Status status =
+        call(kGlooListen, request.rank, request.ranks, pointers.data(), request.limit_seconds, &group);
 
     std::vector<Letter> letters;
     for (int peer = 0; status && peer < request.ranks; ++peer) {
       if (peer == request.rank) continue;
       const char* bytes = nullptr;
       size_t length = 0;
-      status = call("allclear_gloo_address", group, peer, &bytes, &length);
+      status = call(kGlooAddress, group, peer, &bytes, &length);
       letters.push_back({peer, to_hex({bytes, length})});
     }
     if (!status) return status;
@@ -82,7 +88,7 @@ class GlooEngine final : public Communicator {
     if (!received) return received.error();
     for (const Letter& letter : *received) {
       const std::string bytes = from_hex(letter.text).value_or("");
-      if (status) status = call("allclear_gloo_connect", group, letter.peer, bytes.data(), bytes.size());
+      if (status) status = call(kGlooConnect, group, letter.peer, bytes.data(), bytes.size());
     }
     return status;
   }

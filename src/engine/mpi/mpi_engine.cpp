@@ -1,23 +1,23 @@
 #include "engine/mpi/mpi_engine.h"
-#include "engine/cuda_buffers.h"
+
+#include "base/text.h"
+#include "engine/mpi/mpi_api.h"
+#include "probe/cuda_accelerator.h"
 
 namespace allclear {
 namespace {
 
-// Open MPI's handles are addresses of exported objects and MPICH's are ints. A register holds either.
-using Handle = uintptr_t;
-
 struct Handles {
-  Handle world;
-  Handle errors_return;
-  std::array<Handle, 10> types;  // By DataType. The two of 16 bits are only moved.
-  std::array<Handle, 4> reductions;
-  intptr_t in_place;
+  MpiHandle world;
+  MpiHandle errors_return;
+  std::array<MpiHandle, 10> types;  // By DataType. The two of 16 bits are only moved.
+  std::array<MpiHandle, 4> reductions;
+  MpiBuffer in_place;
 };
 
 Handles handles_of(const SharedLibrary& library) {
   const auto object = [&](const std::string& name) {
-    return reinterpret_cast<Handle>(library.address_of(("ompi_mpi_" + name).c_str()));
+    return reinterpret_cast<MpiHandle>(library.address_of(("ompi_mpi_" + name).c_str()));
   };
   if (object("comm_world") == 0) {
     return {0x44000000,
@@ -37,15 +37,15 @@ Handles handles_of(const SharedLibrary& library) {
 
 class MpiEngine final : public Communicator {
  public:
-  // `memory` is the communicator that owns the buffers, if that is another.
-  explicit MpiEngine(SharedLibrary library, Communicator* memory = nullptr)
-      : mpi_(library), handles_(handles_of(library)), memory_(memory != nullptr ? memory : this) {}
+  MpiEngine(SharedLibrary library, std::unique_ptr<Accelerator> memory)
+      : Communicator(std::move(memory)), mpi_(library), handles_(handles_of(library)) {}
 
   Status join(const RankRequest& request, const Exchange& /*exchange*/) override {
-    Status status = call("MPI_Init", static_cast<int*>(nullptr), static_cast<char***>(nullptr));
-    if (status) status = call("MPI_Comm_set_errhandler", handles_.world, handles_.errors_return);
-    if (status) status = call("MPI_Comm_rank", handles_.world, &rank_);
-    if (status) status = call("MPI_Comm_size", handles_.world, &ranks_);
+    Status status = accelerator().take_device(request.device);
+    if (status) status = call(kMpiInit, nullptr, nullptr);
+    if (status) status = call(kMpiCommSetErrhandler, handles_.world, handles_.errors_return);
+    if (status) status = call(kMpiCommRank, handles_.world, &rank_);
+    if (status) status = call(kMpiCommSize, handles_.world, &ranks_);
     // Under a launcher that doesn't fit the library, every process is silently a world of one.
     if (status && (rank_ != request.rank || ranks_ != request.ranks)) {
       return Error{fmt::format("started as rank {} of {}, but MPI made it rank {} of {}", request.rank,
@@ -56,38 +56,37 @@ class MpiEngine final : public Communicator {
 
   Status start(const Operation& operation) override {
     const auto count = static_cast<int>(operation.count);
-    const Handle type = handles_.types[static_cast<size_t>(operation.type)];
-    const Handle reduction =
+    const MpiHandle type = handles_.types[static_cast<size_t>(operation.type)];
+    const MpiHandle reduction =
         handles_.reductions[reduces(operation.collective) ? static_cast<size_t>(operation.reduction) : 0];
-    const Handle world = handles_.world;
+    const MpiHandle world = handles_.world;
     const int root = operation.root;
     // Where there is a root, only it may work in place.
     const bool in_place = operation.in_place && (!has_root(operation.collective) || rank_ == root);
-    const intptr_t input = in_place ? handles_.in_place : reinterpret_cast<intptr_t>(operation.input);
+    const MpiBuffer input = in_place ? handles_.in_place : reinterpret_cast<MpiBuffer>(operation.input);
     char* const output = operation.output;
     switch (operation.collective) {
       case Collective::all_reduce:
-        return call("MPI_Allreduce", input, output, count, type, reduction, world);
+        return call(kMpiAllreduce, input, output, count, type, reduction, world);
       case Collective::all_gather:
-        return call("MPI_Allgather", input, count, type, output, count, type, world);
+        return call(kMpiAllgather, input, count, type, output, count, type, world);
       case Collective::reduce:
-        return call("MPI_Reduce", input, output, count, type, reduction, root, world);
+        return call(kMpiReduce, input, output, count, type, reduction, root, world);
       case Collective::alltoall:
-        return call("MPI_Alltoall", input, count, type, output, count, type, world);
+        return call(kMpiAlltoall, input, count, type, output, count, type, world);
       case Collective::gather:
-        return call("MPI_Gather", input, count, type, output, count, type, root, world);
+        return call(kMpiGather, input, count, type, output, count, type, root, world);
       case Collective::scatter:
-        return call("MPI_Scatter", operation.input, count, type,
-                    in_place ? handles_.in_place : reinterpret_cast<intptr_t>(output), count, type, root,
+        return call(kMpiScatter, operation.input, count, type,
+                    in_place ? handles_.in_place : reinterpret_cast<MpiBuffer>(output), count, type, root,
                     world);
       case Collective::reduce_scatter:
-        return then_copy(call("MPI_Reduce_scatter_block", input, in_place ? operation.input : output, count,
-                              type, reduction, world),
+        return then_copy(call(kMpiReduceScatterBlock, input, in_place ? operation.input : output, count, type,
+                              reduction, world),
                          operation, in_place && rank_ > 0);
       case Collective::broadcast:
-        return then_copy(
-            call("MPI_Bcast", rank_ == root ? operation.input : output, count, type, root, world), operation,
-            rank_ == root && !in_place);
+        return then_copy(call(kMpiBcast, rank_ == root ? operation.input : output, count, type, root, world),
+                         operation, rank_ == root && !in_place);
       case Collective::sendrecv:
         break;
     }
@@ -95,68 +94,52 @@ class MpiEngine final : public Communicator {
     const int next = (rank_ + 1) % ranks_;
     const int previous = (rank_ + ranks_ - 1) % ranks_;
     return in_place
-               ? call("MPI_Sendrecv_replace", output, count, type, next, 0, previous, 0, world, status.data())
-               : call("MPI_Sendrecv", input, count, type, next, 0, output, count, type, previous, 0, world,
+               ? call(kMpiSendrecvReplace, output, count, type, next, 0, previous, 0, world, status.data())
+               : call(kMpiSendrecv, input, count, type, next, 0, output, count, type, previous, 0, world,
                       status.data());
   }
 
   // Only after MPI_Init: before, MPICH ends the process.
   [[nodiscard]] std::optional<bool> claims_cuda() const override {
-    const int answer = mpi_.call("MPIX_Query_cuda_support");
+    const int answer = mpi_.call(kMpiQueryCudaSupport);
     return answer == SharedLibrary::kNoSuchFunction ? std::nullopt : std::optional(answer == 1);
   }
 
-  void leave() override { (void)call("MPI_Finalize"); }
+  void leave() override { (void)call(kMpiFinalize); }
 
  private:
   // MPI leaves some results at the start of the input, where NCCL puts them in the output.
   Status then_copy(const Status& status, const Operation& operation, bool needed) {
-    return status && needed ? memory_->copy_within(operation.output, operation.input,
-                                                   operation.count * width_of(operation.type))
+    return status && needed ? accelerator().copy_within(operation.output, operation.input,
+                                                        operation.count * width_of(operation.type))
                             : status;
   }
 
-  template <typename... Arguments>
-  Status call(const char* function, Arguments... arguments) const {
+  template <typename... Parameters>
+  Status call(Symbol<int(Parameters...)> function, std::type_identity_t<Parameters>... arguments) const {
     const int code = mpi_.call(function, arguments...);
     if (code == 0) return Done{};
-    if (code == SharedLibrary::kNoSuchFunction) return Error{fmt::format("the library has no {}", function)};
+    if (code == SharedLibrary::kNoSuchFunction)
+      return Error{fmt::format("the library has no {}", function.name)};
     std::array<char, 4096> text{};
     int length = 0;
-    mpi_.call("MPI_Error_string", code, text.data(), &length);
-    return Error{fmt::format("{} failed: {}", function, allclear::join(words(text.data()), " "))};
+    (void)mpi_.call(kMpiErrorString, code, text.data(), &length);
+    return Error{fmt::format("{} failed: {}", function.name, allclear::join(words(text.data()), " "))};
   }
 
   SharedLibrary mpi_;
   Handles handles_;
-  Communicator* memory_;
   int rank_ = -1;
   int ranks_ = -1;
-};
-
-// The same MPI, handed pointers to a GPU's memory.
-class DeviceMpiEngine final : public CudaCommunicator {
- public:
-  DeviceMpiEngine(SharedLibrary library, CudaDriver driver) : CudaCommunicator(driver), mpi_(library, this) {}
-
-  Status join(const RankRequest& request, const Exchange& exchange) override {
-    const Status device = take_device(request.device);
-    return device ? mpi_.join(request, exchange) : device;
-  }
-  Status start(const Operation& operation) override { return mpi_.start(operation); }
-  void leave() override { mpi_.leave(); }
-
- private:
-  MpiEngine mpi_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<Communicator>> make_mpi_engine(SharedLibrary library, bool device_buffers) {
-  if (!device_buffers) return {std::make_unique<MpiEngine>(library)};
-  const auto cuda = CudaDriver::open();
-  if (!cuda) return cuda.error();
-  return {std::make_unique<DeviceMpiEngine>(library, *cuda)};
+  if (!device_buffers) return {std::make_unique<MpiEngine>(library, std::make_unique<HostMemory>())};
+  auto gpu = open_cuda();
+  if (!gpu) return gpu.error();
+  return {std::make_unique<MpiEngine>(library, std::move(*gpu))};
 }
 
 }  // namespace allclear

@@ -5,53 +5,47 @@
 
 #include <map>
 
-#include "engine/cuda_buffers.h"
+#include "base/text.h"
+#include "engine/nccl/nccl_api.h"
 #include "engine/pattern.h"
+#include "probe/cuda_accelerator.h"
 
 namespace allclear {
 namespace {
 
-// From nccl.h and cuda.h.
-struct UniqueId {
-  std::array<char, 128> bytes;
-};
-constexpr int kNcclInProgress = 7;
-constexpr int kScalarOnHost = 1;
-constexpr int kCudaNotReady = 600;
-constexpr int kCaptureThreadLocal = 1;
-
-class NcclEngine final : public CudaCommunicator {
+class NcclEngine final : public Communicator {
  public:
-  NcclEngine(SharedLibrary nccl, CudaDriver driver) : CudaCommunicator(driver), nccl_(nccl) {}
+  NcclEngine(SharedLibrary nccl, std::unique_ptr<Accelerator> gpu)
+      : Communicator(std::move(gpu)), nccl_(nccl) {}
 
   Status join(const RankRequest& request, const Exchange& exchange) override {
     rank_ = request.rank;
     ranks_ = request.ranks;
-    UniqueId id{};
-    Status status = take_device(request.local_rank);
-    if (status && request.rank == 0) status = call("ncclGetUniqueId", &id);
+    NcclUniqueId id{};
+    Status status = accelerator().take_device(request.local_rank);
+    if (status && request.rank == 0) status = call(kNcclGetUniqueId, &id);
     if (status) status = share_from_first(request, exchange, &id, sizeof id);
-    return status ? call("ncclCommInitRank", &communicator_, request.ranks, id, request.rank) : status;
+    return status ? call(kNcclCommInitRank, &communicator_, request.ranks, id, request.rank) : status;
   }
 
   Status start(const Operation& operation) override {
     const auto reduction = reduction_of(operation);
     if (!reduction) return reduction.error();
-    const auto with = [&](const char* function, auto... more) {
+    const auto with = [&](auto function, auto... more) {
       return call(function, operation.input, operation.output, operation.count,
                   static_cast<int>(operation.type), more..., communicator_, stream());
     };
     switch (operation.collective) {
       case Collective::all_reduce:
-        return with("ncclAllReduce", *reduction);
+        return with(kNcclAllReduce, *reduction);
       case Collective::all_gather:
-        return with("ncclAllGather");
+        return with(kNcclAllGather);
       case Collective::reduce_scatter:
-        return with("ncclReduceScatter", *reduction);
+        return with(kNcclReduceScatter, *reduction);
       case Collective::broadcast:
-        return with("ncclBroadcast", operation.root);
+        return with(kNcclBroadcast, operation.root);
       case Collective::reduce:
-        return with("ncclReduce", *reduction, operation.root);
+        return with(kNcclReduce, *reduction, operation.root);
       default:
         return aggregate([&] { return send_and_receive(operation); });
     }
@@ -59,54 +53,41 @@ class NcclEngine final : public CudaCommunicator {
 
   // Polls, because a kernel whose peer has failed never ends, and only NCCL knows why.
   Status wait() override {
-    auto* query = cuda().library().find<int(void*)>("cuStreamQuery");
-    auto* get_error = nccl_.find<int(void*, int*)>("ncclCommGetAsyncError");
-    if (query == nullptr || get_error == nullptr) return cuda().call("cuStreamSynchronize", stream());
-    for (int state = 0;; sched_yield()) {
-      if (const int code = query(stream()); code != kCudaNotReady)
-        return cuda().check("the collective", code);
-      get_error(communicator_, &state);
+    while (true) {
+      const auto idle = accelerator().is_idle();
+      if (!idle) return idle.error();
+      if (*idle) return Done{};
+      int state = 0;
+      (void)nccl_.call(kNcclCommGetAsyncError, communicator_, &state);
       if (state != 0 && state != kNcclInProgress) return check("the collective", state);
+      sched_yield();
     }
   }
 
-  Status aggregate(const std::function<Status()>& work) override {
-    Status status = call("ncclGroupStart");
+  Status aggregate(const Accelerator::Work& work) override {
+    Status status = call(kNcclGroupStart);
     if (status) status = work();
-    return status ? call("ncclGroupEnd") : status;
-  }
-
-  Result<std::function<Status()>> capture(const std::function<Status()>& work) override {
-    void* graph = nullptr;
-    void* launchable = nullptr;
-    Status status = cuda().call("cuStreamBeginCapture_v2", stream(), kCaptureThreadLocal);
-    if (status) status = work();
-    if (status) status = cuda().call("cuStreamEndCapture", stream(), &graph);
-    if (status) status = cuda().call("cuGraphInstantiateWithFlags", &launchable, graph, 0ULL);
-    if (!status) return status.error();
-    if (last_launchable_ != nullptr) (void)cuda().call("cuGraphExecDestroy", last_launchable_);
-    (void)cuda().call("cuGraphDestroy", graph);
-    last_launchable_ = launchable;
-    return {[this, launchable] { return cuda().call("cuGraphLaunch", launchable, stream()); }};
+    return status ? call(kNcclGroupEnd) : status;
   }
 
   void leave() override {
-    // It would wait for the graph.
-    if (last_launchable_ != nullptr) (void)cuda().call("cuGraphExecDestroy", last_launchable_);
-    (void)call("ncclCommDestroy", communicator_);
+    accelerator().drop_capture();  // NCCL would wait for it.
+    (void)call(kNcclCommDestroy, communicator_);
   }
 
  private:
-  template <typename... Arguments>
-  Status call(const char* function, Arguments... arguments) const {
-    return check(function, nccl_.call(function, arguments...));
+  [[nodiscard]] void* stream() const { return accelerator().stream(); }
+
+  template <typename... Parameters>
+  Status call(Symbol<int(Parameters...)> function, std::type_identity_t<Parameters>... arguments) const {
+    return check(function.name, nccl_.call(function, arguments...));
   }
 
   Status check(const char* action, int code) const {
     if (code == 0) return Done{};
     if (code == SharedLibrary::kNoSuchFunction) return Error{fmt::format("this NCCL has no {}", action)};
-    auto* describe = nccl_.find<const char*(int)>("ncclGetErrorString");
-    auto* last_warning = nccl_.find<const char*(void*)>("ncclGetLastError");
+    auto* describe = nccl_.find(kNcclGetErrorString);
+    auto* last_warning = nccl_.find(kNcclGetLastError);
     const std::string_view meaning = describe != nullptr ? describe(code) : "";
     const std::string_view warning = trim(last_warning != nullptr ? last_warning(nullptr) : "");
     return Error{fmt::format("{} failed with NCCL error {} ({}){}{}", action, code,
@@ -115,25 +96,28 @@ class NcclEngine final : public CudaCommunicator {
 
   Result<int> reduction_of(const Operation& operation) {
     if (operation.reduction != Reduction::mulsum) return static_cast<int>(operation.reduction);
-    const auto [entry, is_new] = multiplying_.emplace(operation.type, 0);
-    const std::string scalar = is_new ? bytes_of(multiplier_of(rank_), operation.type) : "";
-    const Status made = is_new ? call("ncclRedOpCreatePreMulSum", &entry->second, scalar.data(),
-                                      static_cast<int>(operation.type), kScalarOnHost, communicator_)
-                               : Done{};
-    return made ? Result<int>(entry->second) : made.error();
+    if (const auto known = multiplying_.find(operation.type); known != multiplying_.end())
+      return known->second;
+    int reduction = 0;
+    std::string scalar = bytes_of(multiplier_of(rank_), operation.type);
+    const Status made = call(kNcclRedOpCreatePreMulSum, &reduction, scalar.data(),
+                             static_cast<int>(operation.type), kNcclScalarOnHost, communicator_);
+    if (!made) return made.error();
+    multiplying_[operation.type] = reduction;
+    return reduction;
   }
 
   // As NCCL's own alltoall, gather and scatter do, which exist only from 2.28 on.
   Status send_and_receive(const Operation& operation) {
     const Collective collective = operation.collective;
     const size_t bytes = operation.count * width_of(operation.type);
-    const auto with = [&](const char* function, char* buffer, bool chunked, int peer) {
+    const auto with = [&](auto function, char* buffer, bool chunked, int peer) {
       return call(function, buffer + (chunked ? static_cast<size_t>(peer) * bytes : 0), operation.count,
                   static_cast<int>(operation.type), peer, communicator_, stream());
     };
     if (collective == Collective::sendrecv) {
-      const Status sent = with("ncclSend", operation.input, false, (rank_ + 1) % ranks_);
-      return sent ? with("ncclRecv", operation.output, false, (rank_ + ranks_ - 1) % ranks_) : sent;
+      const Status sent = with(kNcclSend, operation.input, false, (rank_ + 1) % ranks_);
+      return sent ? with(kNcclRecv, operation.output, false, (rank_ + ranks_ - 1) % ranks_) : sent;
     }
     const auto flows = [&](int from, int to) {
       return collective == Collective::alltoall ||
@@ -141,16 +125,15 @@ class NcclEngine final : public CudaCommunicator {
     };
     Status status = Done{};
     for (int peer = 0; status && peer < ranks_; ++peer) {
-      if (flows(rank_, peer)) status = with("ncclSend", operation.input, sends_chunks(collective), peer);
+      if (flows(rank_, peer)) status = with(kNcclSend, operation.input, sends_chunks(collective), peer);
       if (status && flows(peer, rank_))
-        status = with("ncclRecv", operation.output, receives_chunks(collective), peer);
+        status = with(kNcclRecv, operation.output, receives_chunks(collective), peer);
     }
     return status;
   }
 
   SharedLibrary nccl_;
   void* communicator_ = nullptr;
-  void* last_launchable_ = nullptr;
   std::map<DataType, int> multiplying_;
   int rank_ = 0;
   int ranks_ = 1;
@@ -159,9 +142,9 @@ class NcclEngine final : public CudaCommunicator {
 }  // namespace
 
 Result<std::unique_ptr<Communicator>> make_nccl_engine(SharedLibrary library) {
-  const auto cuda = CudaDriver::open();
-  if (!cuda) return cuda.error();
-  return {std::make_unique<NcclEngine>(library, *cuda)};
+  auto gpu = open_cuda();
+  if (!gpu) return gpu.error();
+  return {std::make_unique<NcclEngine>(library, std::move(*gpu))};
 }
 
 }  // namespace allclear

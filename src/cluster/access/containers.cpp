@@ -1,6 +1,6 @@
-#include "cluster/containers.h"
+#include "cluster/access/containers.h"
 
-#include "cluster/transport.h"
+#include "cluster/access/access.h"
 
 namespace allclear {
 namespace {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cluster/access/access.h"
+
+namespace allclear {
+
+// One way to get a shell on a host. access.cpp lists them in the order in which they are offered a host.
+struct AccessMethod {
+  bool (*applies_to)(const Host& host);
+  // Its stdin and stdout become those of a POSIX shell there.
+  Command (*shell)(const Host& host, const Timeouts& timeouts);
+  // Whether a job's login may outlive a controller that was killed, to carry the farewell to the agent.
+  bool outlives_controller = true;
+  // Whether SSH_CONNECTION on the node describes this login. Otherwise it would tell of the user's own.
+  bool sets_ssh_connection = false;
+};
+
+extern const AccessMethod kExecAccess;
+extern const AccessMethod kSrunAccess;
+extern const AccessMethod kLocalAccess;
+extern const AccessMethod kSshAccess;
+
+}  // namespace allclear
