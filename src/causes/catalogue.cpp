@@ -5,6 +5,7 @@
 // This is the only file that includes toml++, which takes long to compile.
 #define TOML_HEADER_ONLY 1
 #define TOML_ENABLE_FORMATTERS 0
+#define TOML_MAX_NESTED_VALUES 8
 #include <toml++/toml.h>
 
 #include "base/lists.h"
@@ -115,6 +116,23 @@ Signature read_signature(const toml::node& node, SignKind kind, const std::strin
   return read;
 }
 
+// Each dot of a key opens a table, and toml++ walks them by recursion. A key can't span lines.
+Status check_dots(std::string_view toml) {
+  constexpr size_t kMaxDots = 256;
+  size_t line = 1;
+  size_t dots = 0;
+  for (const char byte : toml) {
+    if (byte == '\n') {
+      ++line;
+      dots = 0;
+    }
+    if (byte == '.') ++dots;
+    if (dots > kMaxDots)
+      return Error{fmt::format("line {}: a line may hold {} dots at most", line, kMaxDots)};
+  }
+  return Done{};
+}
+
 std::vector<Cause> parse_built_in(const Files& files) {
   return mapped(files, [](const auto& file) {
     auto cause = parse_cause(file.first, file.second);
@@ -126,11 +144,16 @@ std::vector<Cause> parse_built_in(const Files& files) {
 }  // namespace
 
 Result<Cause> parse_cause(const std::string& id, std::string_view toml) {
+  if (const Status bounded = check_dots(toml); !bounded) return bounded.error();
   try {
     const toml::table table = toml::parse(toml);
     std::optional<Error> error;
     Fields file(table, error);
-    Cause cause{.id = id, .meaning = file.text("meaning"), .check = file.text("check")};
+    Cause cause{.id = id,
+                .meaning = file.text("meaning"),
+                .scope = file.choice("scope", CauseScope::job),
+                .slows = file.value("slows", false, "true or false"),
+                .check = file.text("check")};
     for (const toml::node* node : file.list("fixes")) {
       Fields fix(*node, error);
       cause.fixes.push_back({fix.text("where"), fix.required("do")});
@@ -152,6 +175,12 @@ Result<Cause> parse_cause(const std::string& id, std::string_view toml) {
 const std::vector<Cause>& all_causes() {
   static const std::vector<Cause> causes = parse_built_in(kCauseFiles);
   return causes;
+}
+
+const Cause& cause_by_id(std::string_view id) {
+  const Cause* found = first(all_causes(), [&](const Cause& each) { return each.id == id; });
+  if (found == nullptr) throw std::logic_error(fmt::format("there is no cause {}", id));
+  return *found;
 }
 
 const std::vector<Cause>& all_signs() {
@@ -180,9 +209,7 @@ Strings advice(const Cause& cause, std::string_view where, const Placeholders& v
 }
 
 Strings advice(std::string_view cause, std::string_view where, const Placeholders& values) {
-  const Cause* found = first(all_causes(), [&](const Cause& each) { return each.id == cause; });
-  if (found == nullptr) throw std::logic_error(fmt::format("there is no cause {}", cause));
-  return advice(*found, where, values);
+  return advice(cause_by_id(cause), where, values);
 }
 
 }  // namespace allclear

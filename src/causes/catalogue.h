@@ -44,11 +44,22 @@ struct Signature {
   Strings ignores;
 };
 
+// Whose fault a cause is.
+enum class CauseScope {
+  node,     // That machine's, which justifies excluding it.
+  link,     // A cable's, a port's, or that of the addresses on them.
+  setting,  // The user's settings or software. Another node would do no better.
+  job,      // The job's own.
+};
+constexpr auto names_of(CauseScope) { return std::array{"node", "link", "setting", "job"}; }
+
 // One file of causes/.
 struct Cause {
   std::string id;
   std::string meaning;
-  std::string check;  // The options that allclear check needs to examine it.
+  CauseScope scope = CauseScope::job;
+  bool slows = false;  // It only costs speed.
+  std::string check;   // The options that allclear check needs to examine it.
   std::vector<Advice> fixes;
   std::vector<Signature> signatures;
 };
@@ -57,6 +68,8 @@ Result<Cause> parse_cause(const std::string& id, std::string_view toml);
 
 // Those that are compiled in, by id.
 const std::vector<Cause>& all_causes();
+// One of those. An unknown id is a bug, and throws.
+const Cause& cause_by_id(std::string_view id);
 // The files of causes/signs/: what logs say besides causes.
 const std::vector<Cause>& all_signs();
 

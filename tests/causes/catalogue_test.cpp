@@ -9,7 +9,7 @@ namespace {
 using testing::UnorderedElementsAre;
 
 TEST(Catalogue, HasEveryPublicCauseWithAMeaningAndAFix) {
-  EXPECT_EQ(all_causes().size(), 63U);
+  EXPECT_GE(all_causes().size(), 71U);  // Ids are public, so none may go.
   for (const Cause& cause : all_causes())
     EXPECT_FALSE(cause.meaning.empty() || cause.fixes.empty()) << cause.id;
 }
@@ -59,6 +59,15 @@ TEST(Catalogue, SaysWhereAFileIsWrong) {
   EXPECT_EQ(error_of("[[signature]]\npattern = 'a'\nmatches = 'a'"), "line 3: matches must be a list");
   EXPECT_EQ(error_of("[[signature]]\nsays = 'a'"), "line 1: pattern is missing");
   EXPECT_EQ(error_of("meaning = 3"), "line 1: meaning must be a string");
+}
+
+TEST(Catalogue, SaysWhoseFaultACauseIs) {
+  EXPECT_EQ(cause_by_id("gpu-fault").scope, CauseScope::node);
+  EXPECT_EQ(cause_by_id("rdma-unused").scope, CauseScope::setting);
+  EXPECT_TRUE(cause_by_id("rdma-unused").slows);
+  EXPECT_FALSE(cause_by_id("link-down").slows);
+  EXPECT_EQ(parse_cause("x", "scope = 'rack'").error().message,
+            "line 1: scope must be one of node, link, setting and job");
 }
 
 TEST(Literals, AreTheLongestThatEachAlternativeNeeds) {

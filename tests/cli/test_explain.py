@@ -242,6 +242,17 @@ def test_own_causes(here, explain, tmp_path):
     assert outcome.status == 2 and "own/firewall.toml: the pattern 'a(' is not valid" in outcome.err
 
 
+@pytest.mark.parametrize("text, message", [
+    ("a." * 300_000 + "a = 1", "256 dots"),
+    ("[" + "a." * 300_000 + "a]", "256 dots"),
+    ("a = " + ("[\n{" + "a." * 200 + "a = ") * 2000, "nested"),
+], ids=["key", "table", "nesting"])
+def test_a_cause_file_cannot_nest_without_bound(here, tmp_path, text, message):
+    (tmp_path / "deep.toml").write_text(text)
+    outcome = here("timeout 5 allclear explain --causes . /dev/null")
+    assert outcome.status == 2 and "deep.toml: line " in outcome.err and message in outcome.err
+
+
 @pytest.mark.parametrize("arguments, message", [
     ("absent.log", "absent.log: No such file"),
     ("--cause memlock", "the nearest are rdma-memlock"),
