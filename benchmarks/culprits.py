@@ -25,8 +25,12 @@ def count_outcomes(what: str, spinners: int) -> None:
         show(f"{what}: {outcome}", f"{count} of {RUNS}")
 
 
-for scenario in "healthy", "shared-wire", "bare", "switch:8", "slow-link":
-    if in_lab(f"use {scenario}", scenario):
+EVEN = "use switch:4\nset */enp1s0f1np1 rate=200mbit"
+SCENARIOS = {name: f"use {name}" for name in ("healthy", "shared-wire", "bare", "switch:8", "slow-link")}
+SCENARIOS |= {"even": EVEN, "60-percent": EVEN + "\nset node3/enp1s0f1np1 rate=120mbit"}
+
+for scenario, text in SCENARIOS.items():
+    if in_lab(text, scenario):
         count_outcomes(scenario, 0)
         if len(nodes()) > 2:
             count_outcomes(f"{scenario}, busy", 2 * (os.cpu_count() or 1))

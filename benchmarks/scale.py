@@ -35,5 +35,7 @@ if in_lab("use switch:65", "lab"):
     for what, few, many in zip(("CPU of the controller", "CPU of all nodes too", "wall time"), small, large):
         show(f"{what}, 8 and 64 nodes", f"{few:.2f}, {many:.2f} s", f"ratio {many / few:.1f}")
 if is_wanted("paper") and "LAB_NODES" not in os.environ:
+    subprocess.run(["ninja", "-C", ROOT / "build", "scheduling_benchmark"], check=True)
+    subprocess.run([ROOT / "build/scheduling_benchmark"], check=True)
     subprocess.run([ROOT / "build/unit_tests", "--gtest_brief=1", "--gtest_also_run_disabled_tests",
-                    "--gtest_filter=*.DISABLED_*"], check=True)
+                    "--gtest_filter=SlowNodes.DISABLED_*"], check=True)

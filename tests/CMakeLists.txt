@@ -10,4 +10,10 @@ target_link_libraries(unit_tests PRIVATE allclear_cli GTest::gmock GTest::gtest_
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_test(NAME unit_tests COMMAND unit_tests)
 
+add_executable(scheduling_benchmark EXCLUDE_FROM_ALL benchmarks/scheduling.cpp support/model_cluster.cpp
+                                                     support/model_libraries.cpp support/model_network.cpp)
+target_include_directories(scheduling_benchmark PRIVATE .)
+target_link_libraries(scheduling_benchmark PRIVATE allclear_report)
+set_target_properties(scheduling_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 add_subdirectory(stand_ins)

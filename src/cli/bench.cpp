@@ -9,8 +9,8 @@
 #include "cluster/collective_trial.h"
 #include "cluster/examine.h"
 #include "cluster/reach.h"
-#include "fabric/engines.h"
-#include "fabric/tuning_fit.h"
+#include "libraries/engines.h"
+#include "libraries/tuning_fit.h"
 #include "model/tuning.h"
 #include "report/bench_table.h"
 #include "report/json_report.h"
@@ -43,7 +43,7 @@ class Bench {
     // Whether an MPI takes device buffers is proved first, as `check` does it.
     CheckRequest check = options_.request;
     if (request_.device_buffers) check.engine = Engine::mpi;
-    auto examined = examine(cluster_, check, survey_for(options_.target),
+    auto examined = examine(cluster_, request_for(options_.target, check), survey_for(options_.target),
                             request_.device_buffers ? Depth::proof : Depth::plan);
     if (cluster_.interruption() != 0) return 0;
     if (!examined) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/bench.h"
-#include "fabric/bench_plan.h"
+#include "schedule/bench_plan.h"
 
 namespace allclear {
 

@@ -26,7 +26,7 @@ Status store_healthy(const CheckOptions& options, const Assessment& assessment) 
   const std::string text = healthy_hostfile(assessment);
   const bool is_input = any(options.target.hostfiles,
                             [&](const std::string& path) { return is_same_file(path, *options.healthy); });
-  const bool all_healthy = faulty_nodes(assessment.diagnosis).empty();
+  const bool all_healthy = faulty_nodes(assessment.situation, assessment.diagnosis).empty();
   if (is_input && text.empty())
     remark("--healthy: no node is free of faults, so " + *options.healthy + " stays as it is");
   if (is_input && (text.empty() || all_healthy)) return Done{};

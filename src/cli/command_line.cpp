@@ -53,6 +53,14 @@ std::vector<CLI::Option*> add_access_options(CLI::App& command, TargetOptions& t
           command.add_flag("--ssh", target.ssh, "Use ssh even inside a Slurm allocation")};
 }
 
+std::vector<CLI::Option*> add_fabric_options(CLI::App& command, FabricChoice& choice) {
+  const auto add = [&](const char* name, Strings& items, const char* help) {
+    return command.add_option(name, items, help)->type_name("LIST")->delimiter(',')->allow_extra_args(false);
+  };
+  return {add("--fabric", choice.wanted, "The interfaces or subnets that the job must use"),
+          add("--not-fabric", choice.refused, "The interfaces or subnets that it must not use")};
+}
+
 // Returns those that say which nodes to reach.
 std::vector<CLI::Option*> add_target_options(CLI::App& command, TargetOptions& target) {
   std::vector<CLI::Option*> options = {
@@ -73,6 +81,7 @@ std::vector<CLI::Option*> add_target_options(CLI::App& command, TargetOptions& t
       command.add_option("--mpirun", target.mpirun, "The MPI to use, instead of the mpirun on PATH")
           ->type_name("PATH")};
   append(options, add_access_options(command, target));
+  append(options, add_fabric_options(command, target.fabric));
   return options;
 }
 

@@ -38,7 +38,7 @@ class Fixing {
   std::optional<int> visit(Cluster& cluster) {
     if (const Status resumed = keepers_.ask_all(cluster, {.action = RepairAction::resume}); !resumed)
       return give_up(cluster, resumed.error().within("a fresh login failed"));
-    auto examined = examine(cluster, {}, survey_for(options_.target), Depth::proof);
+    auto examined = examine(cluster, request_for(options_.target), survey_for(options_.target), Depth::proof);
     cluster.stop_showing_activity();
     if (cluster.interruption() != 0) return 0;
     if (!examined)

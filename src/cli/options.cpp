@@ -77,6 +77,11 @@ ClusterOptions cluster_options(const TargetOptions& options) {
           }};
 }
 
+CheckRequest request_for(const TargetOptions& target, CheckRequest request) {
+  request.fabric = target.fabric;
+  return request;
+}
+
 SurveyRequest survey_for(const TargetOptions& target, const std::string& program) {
   SurveyRequest survey{.mpirun = target.mpirun,
                        .program = program,
@@ -129,8 +134,9 @@ Result<Snapshot> examine_target(const TargetOptions& target, const CheckRequest&
   if (!hosts) return hosts.error();
   ClusterOptions options = cluster_options(target);
   if (request.timeout_seconds) options.deadline = Deadline::in(*request.timeout_seconds);
-  return with_cluster(*hosts, options,
-                      [&](Cluster& cluster) { return examine(cluster, request, survey, depth); });
+  return with_cluster(*hosts, options, [&](Cluster& cluster) {
+    return examine(cluster, request_for(target, request), survey, depth);
+  });
 }
 
 }  // namespace allclear

@@ -2,9 +2,9 @@
 
 #include "cli/output.h"
 #include "cluster/cluster.h"
-#include "fabric/schedule.h"
 #include "inventory/hosts.h"
 #include "model/tasks.h"
+#include "schedule/schedule.h"
 
 namespace allclear {
 
@@ -15,6 +15,7 @@ struct TargetOptions {
   double connect_seconds = Timeouts{}.connect_seconds;
   std::string mpirun;
   Access access;
+  FabricChoice fabric;
   bool ssh = false;  // Even inside a Slurm allocation.
 };
 
@@ -32,6 +33,9 @@ auto with_cluster(const Hosts& hosts, const ClusterOptions& options, Work work) 
   if (interruption != 0) die_by(interruption);
   return result;
 }
+
+// `request` with what the options of all commands add to it.
+CheckRequest request_for(const TargetOptions& target, CheckRequest request = {});
 
 // All that a check looks at, and the program if one is named.
 SurveyRequest survey_for(const TargetOptions& target, const std::string& program = "");

@@ -6,9 +6,9 @@
 #include "cluster/examine.h"
 #include "explain/explanation.h"
 #include "explain/log_reader.h"
-#include "fabric/engines.h"
 #include "job/rank_launchers.h"
 #include "job/user_environment.h"
+#include "libraries/engines.h"
 #include "rules/assessment.h"
 #include "rules/rules.h"
 
@@ -108,7 +108,7 @@ int launch(Cluster& cluster, const RunOptions& options) {
   survey.mpi |= job.mpi;
   survey.program = job.command[0];
   survey.directory = working_directory();
-  const auto examined = examine(cluster, {}, survey, Depth::plan);
+  const auto examined = examine(cluster, request_for(options.target), survey, Depth::plan);
   cluster.stop_showing_activity();
   if (cluster.interruption() != 0) return -cluster.interruption();
   if (!examined) return complain(examined.error());

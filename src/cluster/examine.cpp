@@ -5,9 +5,9 @@
 #include "cluster/device_trials.h"
 #include "cluster/network_trials.h"
 #include "cluster/reach.h"
-#include "fabric/repeats.h"
-#include "fabric/tuning_fit.h"
+#include "libraries/tuning_fit.h"
 #include "model/tuning.h"
+#include "schedule/repeats.h"
 
 namespace allclear {
 namespace {
@@ -51,7 +51,7 @@ void take_step(Cluster& cluster, Step step, Snapshot& snapshot) {
 
 // A trial can fail because a node has died, before its silence has lasted long enough to say so.
 // Asking all nodes for an answer settles that, so that the loss is blamed and not the link or the library.
-void call_the_roll(Cluster& cluster) {
+void ping_all_nodes(Cluster& cluster) {
   for (NodeId node = 0; node < cluster.size(); ++node) cluster.node(node).sweep(0);
   cluster.wait(
       [&] {
@@ -85,8 +85,9 @@ Result<Snapshot> examine(Cluster& cluster, const CheckRequest& request, const Su
   if (!tunings) return Error{tunings.error().message + "; correct or delete that file"};
   apply_tunings(*tunings, snapshot);
   snapshot.out_of_time = any(snapshot.nodes, [](const Node& node) { return !node.facts && !node.failure; });
+  Scheduler scheduler(depth);
   while (!snapshot.out_of_time && cluster.interruption() == 0) {
-    auto step = next_step(snapshot, depth);
+    auto step = scheduler.next(snapshot);
     if (!step) break;
     snapshot.out_of_time = cluster.out_of_time();
     if (snapshot.out_of_time) break;
@@ -94,7 +95,7 @@ Result<Snapshot> examine(Cluster& cluster, const CheckRequest& request, const Su
     take_step(cluster, std::move(*step), snapshot);
     const auto new_links = snapshot.links.begin() + static_cast<ptrdiff_t>(links_before);
     if (std::any_of(new_links, snapshot.links.end(), [](const LinkTrial& link) { return !link.passed(); })) {
-      call_the_roll(cluster);
+      ping_all_nodes(cluster);
     }
     record_losses(cluster, snapshot.nodes);
   }
@@ -108,8 +109,9 @@ Result<Snapshot> examine(Cluster& cluster, const CheckRequest& request, const Su
 void time_links(Cluster& cluster, Snapshot& snapshot) {
   snapshot.links.clear();
   snapshot.rdma_links.clear();
+  Scheduler scheduler(Depth::links);
   while (!cluster.stopped()) {
-    auto step = next_step(snapshot, Depth::links);
+    auto step = scheduler.next(snapshot);
     if (!step) break;
     take_step(cluster, std::move(*step), snapshot);
     record_losses(cluster, snapshot.nodes);

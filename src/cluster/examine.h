@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cluster/cluster.h"
-#include "fabric/schedule.h"
 #include "model/tasks.h"
+#include "schedule/schedule.h"
 
 namespace allclear {
 

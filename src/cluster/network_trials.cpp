@@ -1,5 +1,6 @@
 #include "cluster/network_trials.h"
 
+#include "base/lists.h"
 #include "base/random.h"
 #include "model/tasks.h"
 
@@ -8,6 +9,8 @@ namespace {
 
 // For tasks that answer at once unless their node is overloaded. A node that is lost ends the wait sooner.
 constexpr double kAnswerSeconds = 20;
+// Up to this rate, a socket's buffer outlasts a wait for a core.
+constexpr double kMaxBufferedRate = 1.1e9;
 
 void record(const HearingReport& report, NodeId node, std::vector<Probe>& probes) {
   const auto probe_of = [&](int id) {
@@ -54,6 +57,8 @@ class Link {
       trial_.left_by = report.left_by;
       sent_ = true;
       trial_.busy_share = report.busy_share;
+      trial_.timed_out = report.timed_out;
+      window_share_ = report.window_share;
       trial_.failed_connect = report.failed_connect;
       sender_error_ = report.error;
       if (report.failed_connect) receiver_->send(Listening{});
@@ -65,7 +70,12 @@ class Link {
       trial_.bytes = report.bytes;
       trial_.seconds = report.seconds;
       trial_.stalled = report.stalled;
-      trial_.busy_share = std::max(trial_.busy_share, report.busy_share);
+      trial_.seen_as = report.seen_as;
+      // On a slow link, a receiver that waits for a core holds the stream back only while its window is shut.
+      const bool is_buffered = trial_.bits_per_second() < kMaxBufferedRate;
+      const double held_by_receiver =
+          is_buffered ? std::min(report.busy_share, window_share_) : report.busy_share;
+      trial_.busy_share = std::max(trial_.busy_share + held_by_receiver, report.running_share);
       if (trial_.failed_connect && report.failed_connect)
         trial_.failed_connect->request_arrived = report.failed_connect->request_arrived;
       end(sender_error_.empty() ? report.error : sender_error_);
@@ -73,11 +83,18 @@ class Link {
     return over_;
   }
 
-  void end(const std::string& error) {
-    if (!std::exchange(over_, true)) trial_.error = error;
+  void give_up() {
+    if (over_) return;
+    trial_.timed_out = true;
+    end(fmt::format("the stream didn't end within {} s", kAnswerSeconds));
   }
 
  private:
+  void end(const std::string& error) {
+    over_ = true;
+    trial_.error = error;
+  }
+
   [[nodiscard]] StreamRequest request(const Endpoint& own, const Endpoint& peer, int peer_port) const {
     return {.token = token_,
             .interface = own.port.interface,
@@ -87,7 +104,8 @@ class Link {
             .pinned = trial_.pinned,
             .seconds = trial_.stream_seconds,
             .packet_bytes = trial_.packet_bytes,
-            .peer_login_port = cluster_.node(peer.port.node).hello()->identity.login_port};
+            .peer_login_port = cluster_.node(peer.port.node).hello()->identity.login_port,
+            .may_end_early = trial_.purpose() == LinkPurpose::ring || trial_.purpose() == LinkPurpose::gauge};
   }
 
   static StreamReport take_report(RemoteProcess& task, const char* role) {
@@ -109,24 +127,79 @@ class Link {
   std::string sender_error_;
   Process receiver_;
   Process sender_;
+  double window_share_ = 1;
   bool sent_ = false;
   bool over_ = false;
 };
 
-}  // namespace
-
-void run_probes(Cluster& cluster, ProbeRound& round) {
-  cluster.set_activity("finding which port hears which");
+std::vector<Process> start_listeners(Cluster& cluster, const ProbeRound& round) {
   std::vector<Process> tasks(cluster.size());
+  const auto start = [&](NodeId node) {
+    if (!tasks[node]) tasks[node] = start_task(cluster.node(node), "hear");
+  };
   for (const Probe& probe : round.probes) {
-    for (const NodeId node : {probe.from.node, probe.to.node}) {
-      if (!tasks[node]) tasks[node] = start_task(cluster.node(node), "hear");
+    start(probe.from.node);
+    start(probe.to.node);
+  }
+  for (const RouteLookup& lookup : round.lookups) start(lookup.from.node);
+  for (const PairSweep& sweep : round.sweeps) {
+    for (const Endpoint& member : sweep.members) start(member.port.node);
+  }
+  return tasks;
+}
+
+template <typename Use>
+void take_steps(Cluster& cluster, std::vector<Process>& tasks, const std::vector<HearingStep>& steps,
+                Use use) {
+  for (NodeId node = 0; node < tasks.size(); ++node) {
+    if (tasks[node]) tasks[node]->send(steps[node]);
+  }
+  gather<HearingReport>(cluster, tasks, use);
+}
+
+void look_up_routes(Cluster& cluster, std::vector<Process>& tasks, ProbeRound& round) {
+  std::vector<HearingStep> steps(tasks.size());
+  for (const RouteLookup& lookup : round.lookups) steps[lookup.from.node].lookups.push_back(lookup);
+  round.lookups.clear();
+  take_steps(cluster, tasks, steps,
+             [&](NodeId /*node*/, const HearingReport& report) { append(round.lookups, report.lookups); });
+}
+
+void sweep_pairs(Cluster& cluster, std::vector<Process>& tasks, ProbeRound& round) {
+  std::vector<Listening> ports(tasks.size());
+  take_steps(cluster, tasks, std::vector(tasks.size(), HearingStep{.accept_connections = true}),
+             [&](NodeId node, const HearingReport& report) { ports[node] = report.accepting; });
+
+  struct Attempt {
+    PairSweep* sweep;
+    const Endpoint* from;
+    const Endpoint* to;
+  };
+  std::vector<std::vector<Attempt>> attempts(tasks.size());
+  std::vector<HearingStep> steps(tasks.size());
+  for (PairSweep& sweep : round.sweeps) {
+    for (size_t place = 0; place < sweep.members.size(); ++place) {
+      for (const size_t offset : sweep.offsets) {
+        const Endpoint& from = sweep.members[place];
+        const Endpoint& to = sweep.members[(place + offset) % sweep.members.size()];
+        const Listening& far = ports[to.port.node];
+        attempts[from.port.node].push_back({&sweep, &from, &to});
+        steps[from.port.node].connects.push_back(
+            {from.address, to.address, to.address.is_v6() ? far.port_v6 : far.port});
+      }
     }
   }
-  std::vector<Listening> ports(tasks.size());
-  gather<Listening>(cluster, tasks,
-                    [&](NodeId node, const Listening& listening) { ports[node] = listening; });
+  take_steps(cluster, tasks, steps, [&](NodeId node, const HearingReport& report) {
+    for (const size_t place : report.unconnected) {
+      if (place >= attempts[node].size()) continue;
+      const Attempt& attempt = attempts[node][place];
+      attempt.sweep->unconnected.push_back({*attempt.from, *attempt.to});
+    }
+  });
+}
 
+void send_probes(Cluster& cluster, std::vector<Process>& tasks, const std::vector<Listening>& ports,
+                 ProbeRound& round) {
   const HearingStep listen_only{.token = random_hex(16)};
   std::vector<HearingStep> steps(tasks.size(),
                                  {.token = listen_only.token, .wait_seconds = round.wait_seconds});
@@ -137,15 +210,23 @@ void run_probes(Cluster& cluster, ProbeRound& round) {
     steps[probe.from.node].probes.push_back(
         {static_cast<int>(id), probe.from.interface, probe.address, port});
   }
-  // The second pass collects what came from nodes that were slower to send.
-  for (const bool sending : {true, false}) {
-    for (NodeId node = 0; node < tasks.size(); ++node) {
-      if (tasks[node]) tasks[node]->send(sending ? steps[node] : listen_only);
-    }
-    gather<HearingReport>(cluster, tasks, [&](NodeId node, const HearingReport& report) {
-      record(report, node, round.probes);
-    });
-  }
+  const auto note = [&](NodeId node, const HearingReport& report) { record(report, node, round.probes); };
+  take_steps(cluster, tasks, steps, note);
+  // This collects what came from nodes that were slower to send.
+  take_steps(cluster, tasks, std::vector(tasks.size(), listen_only), note);
+}
+
+}  // namespace
+
+void run_probes(Cluster& cluster, ProbeRound& round) {
+  cluster.set_activity(round.sweeps.empty() ? "finding which port hears which" : "connecting the pairs");
+  std::vector<Process> tasks = start_listeners(cluster, round);
+  std::vector<Listening> ports(tasks.size());
+  gather<Listening>(cluster, tasks,
+                    [&](NodeId node, const Listening& listening) { ports[node] = listening; });
+  if (!round.probes.empty()) send_probes(cluster, tasks, ports, round);
+  if (!round.lookups.empty()) look_up_routes(cluster, tasks, round);
+  if (!round.sweeps.empty()) sweep_pairs(cluster, tasks, round);
 }
 
 void run_links(Cluster& cluster, std::vector<LinkTrial>& links) {
@@ -159,7 +240,7 @@ void run_links(Cluster& cluster, std::vector<LinkTrial>& links) {
         return over;
       },
       Deadline::in(kAnswerSeconds));
-  for (Link& link : running) link.end(fmt::format("the stream didn't end within {} s", kAnswerSeconds));
+  for (Link& link : running) link.give_up();
 }
 
 }  // namespace allclear

@@ -4,7 +4,7 @@
 #include "base/lists.h"
 #include "base/units.h"
 #include "explain/inferences.h"
-#include "fabric/wire.h"
+#include "topology/wire.h"
 
 namespace allclear::explain {
 namespace {

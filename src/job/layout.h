@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fabric/job_settings.h"
+#include "libraries/job_settings.h"
 #include "model/protocol.h"
 
 namespace allclear {

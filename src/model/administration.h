@@ -36,12 +36,13 @@ enum class RepairKind {
   switch_on,
   open_firewall,
   tell_manager,  // Hands the port's changes to NetworkManager or systemd-networkd, until reboot.
-  persist
+  persist,
+  policy_routing  // A table, a rule or an ARP setting for one port. No manager is told of it.
 };
 constexpr auto names_of(RepairKind) {
-  return std::array{"other",     "add-address",   "add-link-local", "remove-address",
-                    "set-mtu",   "add-route",     "add-rule",       "forwarding",
-                    "switch-on", "open-firewall", "tell-manager",   "persist"};
+  return std::array{"other",        "add-address", "add-link-local", "remove-address", "set-mtu",
+                    "add-route",    "add-rule",    "forwarding",     "switch-on",      "open-firewall",
+                    "tell-manager", "persist",     "policy-routing"};
 }
 
 // One change to a node: a command for /bin/sh as root, or a file to write.

@@ -44,8 +44,11 @@ struct Interface {
   Strings address_options;  // For each address, the further words that `ip address add` needs to restore it.
   std::optional<bool> forwards;
   std::optional<bool> strict_reverse_path;
+  std::string lower;  // The port that a VLAN, macvlan or ipvlan rides on.
+  std::optional<int> arp_ignore;
+  std::optional<int> arp_announce;
   ALLCLEAR_FIELDS(name, index, medium, kind, master, mac, up, carrier, mtu, speed_mbps, addresses, pci,
-                  max_mtu, address_options, forwards, strict_reverse_path)
+                  max_mtu, address_options, forwards, strict_reverse_path, lower, arp_ignore, arp_announce)
 
   [[nodiscard]] bool live() const { return up && carrier; }
   [[nodiscard]] std::optional<Cidr> ipv4() const;
@@ -56,13 +59,25 @@ struct Interface {
   [[nodiscard]] std::optional<int> line_rate_mbps() const;
 };
 
-// An entry of the main table, one for each next hop, in the kernel's order.
+inline constexpr int64_t kMainTable = 254;
+
+// An entry of a routing table, one for each next hop, in the kernel's order.
 struct Route {
   Cidr destination;
   std::optional<IpAddress> gateway;
   std::string interface;
   int64_t metric = 0;
-  ALLCLEAR_FIELDS(destination, gateway, interface, metric)
+  int64_t table = kMainTable;
+  ALLCLEAR_FIELDS(destination, gateway, interface, metric, table)
+};
+
+// An `ip rule` that picks a table by the source address or the outgoing port, and by nothing else.
+struct RoutingRule {
+  int64_t priority = 0;
+  std::optional<Cidr> from;
+  std::string interface;
+  int64_t table = 0;
+  ALLCLEAR_FIELDS(priority, from, interface, table)
 };
 
 struct Gid {
@@ -190,9 +205,10 @@ struct System {
   std::optional<int64_t> open_files_limit;
   std::optional<int64_t> stack_limit;
   std::string home;
-  bool own_pid_namespace = false;  // As in a container, from which the host's processes can't be seen.
+  bool own_pid_namespace = false;   // As in a container, from which the host's processes can't be seen.
+  std::optional<int64_t> tmp_free;  // Bytes in /tmp; 0 too if it has no inode left.
   ALLCLEAR_FIELDS(os, kernel, architecture, user, cpus, memory_available, shm_bytes, shm_free,
-                  locked_memory_limit, open_files_limit, stack_limit, home, own_pid_namespace)
+                  locked_memory_limit, open_files_limit, stack_limit, home, own_pid_namespace, tmp_free)
 };
 
 // Two names with the same boot id and network namespace are one node.
@@ -227,7 +243,7 @@ struct Facts {
   Identity identity;
   System system;
   std::vector<Interface> interfaces;
-  std::vector<Route> routes;
+  std::vector<Route> routes;  // Of the main table.
   std::vector<RdmaPort> rdma;
   GpuSurvey gpus;
   std::vector<Library> libraries;
@@ -242,9 +258,12 @@ struct Facts {
   std::vector<TakenPort> taken_ports;
   Administration administration;
   std::optional<Containment> containment;  // Where allclear itself went into a container.
+  std::vector<Route> policy_routes;        // Of the other tables.
+  std::vector<RoutingRule> routing_rules;
 
   ALLCLEAR_FIELDS(identity, system, interfaces, routes, rdma, gpus, libraries, mpi, settings, names, program,
-                  processes, not_checked, verbs, npus, taken_ports, administration, containment)
+                  processes, not_checked, verbs, npus, taken_ports, administration, containment,
+                  policy_routes, routing_rules)
 
   // Each is null if there is none.
   [[nodiscard]] const Interface* interface(std::string_view name) const;

@@ -27,6 +27,7 @@ struct Finding {
   std::vector<Port> ports;                    // What a repair should change.
   int mtu = 0;                                // To this.
   bool outbound = false;                      // Of a firewall.
+  bool of_software = false;                   // What is installed or set is at fault, and not the machine.
 };
 
 struct Diagnosis {

@@ -29,8 +29,13 @@ bool refers_to_known_nodes(const Snapshot& snapshot) {
            all(trial.ranks, [&](const RankResult& rank) { return surveyed(rank.node); }) &&
            (!trial.finished() || (!trial.ranks.empty() && all(trial.ranks, reported)));
   };
-  return all(snapshot.probe_rounds, [&](const ProbeRound& round) { return all(round.probes, probe_fits); }) &&
-         all(snapshot.links, link_fits) &&
+  const auto sweep_fits = [&](const PairSweep& sweep) {
+    return all(sweep.unconnected, [&](const EndpointPair& pair) { return link_fits({pair.from, pair.to}); });
+  };
+  const auto round_fits = [&](const ProbeRound& round) {
+    return all(round.probes, probe_fits) && all(round.sweeps, sweep_fits);
+  };
+  return all(snapshot.probe_rounds, round_fits) && all(snapshot.links, link_fits) &&
          all(snapshot.rdma_links,
              [&](const RdmaTrial& trial) {
                return surveyed(trial.from.node) && surveyed(trial.to.node) &&

@@ -34,6 +34,13 @@ struct Node {
   ALLCLEAR_FIELDS(host, aliases, facts, failure)
 };
 
+// Names of interfaces, which may hold * and ?, or subnets.
+struct FabricChoice {
+  Strings wanted;
+  Strings refused;
+  ALLCLEAR_FIELDS(wanted, refused)
+};
+
 // What the user asked for, as far as it bears on decisions.
 struct CheckRequest {
   std::optional<Engine> engine;
@@ -44,7 +51,9 @@ struct CheckRequest {
   bool curve = false;           // Time smaller sizes too.
   std::vector<Variable> tuned;  // What `bench --tune` has stored for these nodes.
   Strings tuning_notices;       // Which of those results are used, and which no longer fit.
-  ALLCLEAR_FIELDS(engine, use_busy_gpus, timeout_seconds, program, all_pairs, curve, tuned, tuning_notices)
+  FabricChoice fabric;
+  ALLCLEAR_FIELDS(engine, fabric, use_busy_gpus, timeout_seconds, program, all_pairs, curve, tuned,
+                  tuning_notices)
 };
 
 // Where allclear itself ran, which may be none of the nodes.

@@ -31,7 +31,8 @@ struct Listening {
 };
 
 // hear: Listening out, then a HearingReport for each HearingStep. It sends the probes, waits, and reports
-// the neighbours' answers and whatever has arrived since its last report.
+// the neighbours' answers and whatever has arrived since its last report. It also asks the kernel for routes,
+// and opens connections that carry nothing.
 struct OutgoingProbe {
   int id = 0;
   std::string interface;
@@ -39,11 +40,20 @@ struct OutgoingProbe {
   int port = 0;
   ALLCLEAR_FIELDS(id, interface, address, port)
 };
+struct OutgoingConnect {
+  IpAddress source;
+  IpAddress address;
+  int port = 0;
+  ALLCLEAR_FIELDS(source, address, port)
+};
 struct HearingStep {
   std::string token;
   std::vector<OutgoingProbe> probes;
   double wait_seconds = 0;
-  ALLCLEAR_FIELDS(token, probes, wait_seconds)
+  std::vector<RouteLookup> lookups;
+  bool accept_connections = false;  // From now on.
+  std::vector<OutgoingConnect> connects;
+  ALLCLEAR_FIELDS(token, probes, wait_seconds, lookups, accept_connections, connects)
 };
 struct Arrival {
   int id = 0;
@@ -59,7 +69,10 @@ struct NeighbourAnswer {
 struct HearingReport {
   std::vector<Arrival> arrivals;
   std::vector<NeighbourAnswer> answers;
-  ALLCLEAR_FIELDS(arrivals, answers)
+  std::vector<RouteLookup> lookups;
+  Listening accepting;
+  std::vector<size_t> unconnected;  // Places in `connects`.
+  ALLCLEAR_FIELDS(arrivals, answers, lookups, accepting, unconnected)
 };
 
 // stream-receive: StreamRequest in, Listening and StreamReport out; any further message makes it stop
@@ -74,7 +87,9 @@ struct StreamRequest {
   double seconds = 0;
   int packet_bytes = 0;
   int peer_login_port = 0;
-  ALLCLEAR_FIELDS(token, interface, address, peer, peer_port, pinned, seconds, packet_bytes, peer_login_port)
+  bool may_end_early = false;  // Once its rate is known.
+  ALLCLEAR_FIELDS(token, interface, address, peer, peer_port, pinned, seconds, packet_bytes, peer_login_port,
+                  may_end_early)
 };
 struct StreamReport {
   std::string error;
@@ -83,8 +98,13 @@ struct StreamReport {
   std::string left_by;
   bool stalled = false;
   std::optional<FailedConnect> failed_connect;
-  double busy_share = 0;
-  ALLCLEAR_FIELDS(error, bytes, seconds, left_by, stalled, failed_connect, busy_share)
+  double busy_share = 0;     // Of the time: running, or waiting for a core.
+  double running_share = 0;  // Running.
+  double window_share = 1;   // The sender waited for the receiver's window. Unmeasured counts as always.
+  bool timed_out = false;
+  std::optional<IpAddress> seen_as;
+  ALLCLEAR_FIELDS(error, bytes, seconds, left_by, stalled, failed_connect, busy_share, running_share,
+                  window_share, timed_out, seen_as)
 };
 
 // rdma: RdmaRequest in; then an RdmaMessage out, and one in, for each of these: the queue pair's address;

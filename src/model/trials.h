@@ -29,17 +29,16 @@ struct Probe {
   ALLCLEAR_FIELDS(from, to, address, arrived_on, answered_by, answer_fresh)
 };
 
-// In the order in which they run; fabric/probing.cpp says what each asks.
-enum class ProbeGoal { next_node, same_subnet, leftovers, slow_answers };
-constexpr auto names_of(ProbeGoal) {
-  return std::array{"next-node", "same-subnet", "leftovers", "slow-answers"};
-}
+// A question to a node's kernel: by which port would a packet for that address leave? Nothing is sent.
+struct RouteLookup {
+  Port from;
+  IpAddress source;
+  IpAddress destination;
 
-struct ProbeRound {
-  ProbeGoal goal = ProbeGoal::next_node;
-  double wait_seconds = 0;
-  std::vector<Probe> probes;
-  ALLCLEAR_FIELDS(goal, wait_seconds, probes)
+  std::string exit;  // From a socket that is bound to `source`. Empty if there is no route.
+  std::optional<IpAddress> gateway;
+  std::string unbound_exit;  // From one that leaves its source to the kernel.
+  ALLCLEAR_FIELDS(from, source, destination, exit, gateway, unbound_exit)
 };
 
 struct Endpoint {
@@ -47,6 +46,36 @@ struct Endpoint {
   IpAddress address;
   auto operator<=>(const Endpoint&) const = default;
   ALLCLEAR_FIELDS(port, address)
+};
+
+struct EndpointPair {
+  Endpoint from;
+  Endpoint to;
+  ALLCLEAR_FIELDS(from, to)
+};
+
+// Each member of a rail opens a TCP connection to the members that lie so many places after it.
+struct PairSweep {
+  std::vector<Endpoint> members;
+  std::vector<size_t> offsets;
+
+  std::vector<EndpointPair> unconnected;
+  ALLCLEAR_FIELDS(members, offsets, unconnected)
+};
+
+// In the order in which they run; probing.cpp says what each asks.
+enum class ProbeGoal { next_node, same_subnet, leftovers, slow_answers, routes, all_pairs };
+constexpr auto names_of(ProbeGoal) {
+  return std::array{"next-node", "same-subnet", "leftovers", "slow-answers", "routes", "all-pairs"};
+}
+
+struct ProbeRound {
+  ProbeGoal goal = ProbeGoal::next_node;
+  double wait_seconds = 0;
+  std::vector<Probe> probes;
+  std::vector<RouteLookup> lookups;
+  std::vector<PairSweep> sweeps;
+  ALLCLEAR_FIELDS(goal, wait_seconds, probes, lookups, sweeps)
 };
 
 // What both ends saw of a connection that never came about.
@@ -58,6 +87,16 @@ struct FailedConnect {
   ALLCLEAR_FIELDS(held_back, login_answers, request_arrived, neighbour)
 };
 
+// Why a stream runs. Snapshots store the number.
+enum class LinkPurpose {
+  ring = 0,  // The first between its two ends.
+  retrial = 1,
+  pair = 2,  // Of --all-pairs.
+  pair_again = 3,
+  second_retrial = 4,
+  gauge = 5  // A short look at the speed of a network whose role is in doubt.
+};
+
 // A TCP stream in one direction.
 struct LinkTrial {
   Endpoint from;
@@ -65,7 +104,7 @@ struct LinkTrial {
   bool pinned = false;  // Forced out of `from.port`. Otherwise routes choose, as they do for a library.
   double stream_seconds = 0;
   int packet_bytes = 0;  // If set, its packets are held to this size.
-  int attempt = 0;       // A stream that seemed slow is timed again.
+  int attempt = 0;       // A LinkPurpose.
 
   std::string error;
   int64_t bytes = 0;  // Counted and timed at the receiver.
@@ -74,17 +113,25 @@ struct LinkTrial {
   std::string replied_by;  // and for the acknowledgements.
   bool stalled = false;    // It connected, and then nothing came.
   std::optional<FailedConnect> failed_connect;
-  // How much of the time the busier end was running, or waiting for a core. Unmeasured counts as always.
+  // How much of the time the CPU of an end held it back. Unmeasured counts as always.
   double busy_share = 1;
-  std::string first_error;  // It failed so, and passed when repeated.
+  std::string first_error;           // It failed so, and passed when repeated.
+  bool timed_out = false;            // Nothing answered the connection, or the trial never ended.
+  std::optional<IpAddress> seen_as;  // The sender's address at the receiver, if something had changed it.
   ALLCLEAR_FIELDS(from, to, pinned, stream_seconds, packet_bytes, attempt, error, bytes, seconds, left_by,
-                  replied_by, stalled, failed_connect, busy_share, first_error)
+                  replied_by, stalled, failed_connect, busy_share, first_error, timed_out, seen_as)
 
+  [[nodiscard]] LinkPurpose purpose() const { return static_cast<LinkPurpose>(attempt); }
   [[nodiscard]] bool passed() const { return error.empty(); }
   [[nodiscard]] double bits_per_second() const {
     return seconds > 0 ? static_cast<double>(bytes) * 8 / seconds : 0;
   }
 };
+
+inline LinkTrial stream_between(const Endpoint& from, const Endpoint& to, double seconds,
+                                LinkPurpose purpose) {
+  return {.from = from, .to = to, .stream_seconds = seconds, .attempt = static_cast<int>(purpose)};
+}
 
 struct RdmaEnd {
   NodeId node = 0;
@@ -214,6 +261,10 @@ struct Participant {
   ALLCLEAR_FIELDS(node, ranks, changes, launch_address, lanes)
 };
 
+// What replaces the plan, after that has failed.
+enum class Fallback { none, one_rail, own_settings, defaults };
+constexpr auto names_of(Fallback) { return std::array{"none", "one-rail", "own-settings", "defaults"}; }
+
 // An all-reduce. NVSHMEM, and MPI with device buffers, pass a buffer on to the next rank instead.
 struct CollectiveTrial {
   Engine engine = Engine::gloo;
@@ -229,8 +280,9 @@ struct CollectiveTrial {
   std::string error;  // Empty if every rank reported.
   Strings launcher_output;
   double wall_seconds = 0;
+  Fallback fallback = Fallback::none;
   ALLCLEAR_FIELDS(engine, planned, device_buffers, swept, cure, bytes, limit_seconds, participants, ranks,
-                  error, launcher_output, wall_seconds)
+                  error, launcher_output, wall_seconds, fallback)
 
   [[nodiscard]] bool finished() const { return error.empty(); }
   [[nodiscard]] bool is_ring() const { return !swept && (device_buffers || engine == Engine::nvshmem); }

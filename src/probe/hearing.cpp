@@ -10,6 +10,7 @@
 #include "base/poll_set.h"
 #include "base/socket_address.h"
 #include "model/tasks.h"
+#include "probe/connects.h"
 #include "probe/nics.h"
 #include "probe/routes.h"
 
@@ -158,15 +159,30 @@ HearingReport take_step(const HearingStep& step, const std::array<Descriptor, 2>
           .answers = neighbour_answers(probes)};
 }
 
+void accept_until_next_step(const Acceptor& acceptor, const Control& control) {
+  for (bool asked = false; !asked;) {
+    PollSet set;
+    acceptor.watch(set);
+    set.on_readable(control.fd(), [&] { asked = true; });
+    set.wait(Deadline::never());
+  }
+}
+
 }  // namespace
 
 Status run_hearing_task(Control& control) {
   const std::array<Descriptor, 2> listeners = {open_listener(false), open_listener(true)};
   Status status = control.send(Listening{.port = port_of(listeners[0]), .port_v6 = port_of(listeners[1])});
+  Acceptor acceptor;
   while (status) {
+    accept_until_next_step(acceptor, control);
     const auto step = control.receive<HearingStep>();
     if (!step) return step.error();
-    status = control.send(take_step(*step, listeners));
+    HearingReport report = take_step(*step, listeners);
+    report.lookups = mapped(step->lookups, look_up_route);
+    if (step->accept_connections) report.accepting = acceptor.open();
+    report.unconnected = try_connects(step->connects, acceptor);
+    status = control.send(report);
   }
   return status;
 }

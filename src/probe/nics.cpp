@@ -13,7 +13,10 @@
 namespace allclear {
 namespace {
 
-constexpr uint16_t kMaxMtuAttribute = 51;  // IFLA_MAX_MTU, which the headers of a release lack.
+constexpr uint16_t kMaxMtuAttribute = 51;         // IFLA_MAX_MTU, which the headers of a release lack.
+constexpr uint16_t kLinkNamespaceAttribute = 37;  // IFLA_LINK_NETNSID, likewise.
+
+constexpr std::array kStacked = {"vlan", "macvlan", "ipvlan", "macsec", "ipoib"};
 
 // These look like Ethernet, but their frames ride on another network.
 constexpr std::array kOverlays = {"tun", "vxlan", "geneve", "gretap", "ip6gretap", "erspan"};
@@ -22,6 +25,12 @@ Medium medium_of(unsigned type, const std::string& kind) {
   if (type == ARPHRD_LOOPBACK) return Medium::loopback;
   if (type == ARPHRD_INFINIBAND) return Medium::infiniband;
   return type == ARPHRD_ETHER && !has(kOverlays, kind) ? Medium::ethernet : Medium::tunnel;
+}
+
+// The link of a veth is its other end, and one in another namespace has no name here.
+std::string lower_of(const netlink::Message<ifinfomsg>& link, const std::string& kind) {
+  if (!has(kStacked, kind) || link.attributes.has(kLinkNamespaceAttribute)) return "";
+  return interface_name(link.attributes.number(IFLA_LINK));
 }
 
 Interface parse_link(const netlink::Message<ifinfomsg>& link) {
@@ -36,7 +45,8 @@ Interface parse_link(const netlink::Message<ifinfomsg>& link) {
           .up = (link.header.ifi_flags & IFF_UP) != 0,
           .carrier = (link.header.ifi_flags & IFF_RUNNING) != 0,
           .mtu = static_cast<int>(link.attributes.number(IFLA_MTU)),
-          .max_mtu = most > 0 ? std::optional(most) : std::nullopt};
+          .max_mtu = most > 0 ? std::optional(most) : std::nullopt,
+          .lower = lower_of(link, kind)};
 }
 
 std::string address_options(const netlink::Message<ifaddrmsg>& message) {
@@ -92,6 +102,13 @@ void read_nic_routing(const std::string& root, Interface& interface) {
   // The kernel takes the larger of the two.
   if (const auto filter = setting(interface.name, "rp_filter"))
     interface.strict_reverse_path = std::max(*filter, setting("all", "rp_filter").value_or(0)) == 1;
+  const auto in_force = [&](const char* name) -> std::optional<int> {
+    const auto own = setting(interface.name, name);
+    if (!own) return std::nullopt;
+    return static_cast<int>(std::max(*own, setting("all", name).value_or(0)));
+  };
+  interface.arp_ignore = in_force("arp_ignore");
+  interface.arp_announce = in_force("arp_announce");
 }
 
 void read_nic_hardware(const std::string& root, Interface& interface) {

@@ -6,7 +6,7 @@ namespace allclear {
 
 // As the kernel has them now, without what only sysfs knows.
 Result<std::vector<Interface>> list_interfaces();
-// Adds whether it forwards, and how it filters by source.
+// Adds whether it forwards, how it filters by source, and how it uses ARP.
 void read_nic_routing(const std::string& root, Interface& interface);
 
 // Adds speed, PCI place and Wi-Fi from the sysfs below `root`.

@@ -1,5 +1,6 @@
 #include "probe/routes.h"
 
+#include <linux/fib_rules.h>
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
@@ -33,15 +34,14 @@ void add_next_hops(Route route, std::string_view hops, std::vector<Route>& route
   }
 }
 
-}  // namespace
-
-Result<std::vector<Route>> list_routes() {
+Result<std::vector<Route>> list_routes_of(bool main_table) {
   const auto messages = netlink::dump<rtmsg>(RTM_GETROUTE);
   if (!messages) return messages.error().within("listing the routes");
   std::vector<Route> routes;
   for (const auto& [header, attributes] : *messages) {
-    if (!is_ip(header.rtm_family) || header.rtm_table != RT_TABLE_MAIN || header.rtm_type != RTN_UNICAST)
-      continue;
+    const int64_t table = attributes.has(RTA_TABLE) ? attributes.number(RTA_TABLE) : header.rtm_table;
+    if (!is_ip(header.rtm_family) || header.rtm_type != RTN_UNICAST) continue;
+    if (table == RT_TABLE_LOCAL || (table == kMainTable) != main_table) continue;
     if (routes.size() >= kMostRoutes) break;
     const IpAddress destination = attributes.has(RTA_DST) ? IpAddress::from_bytes(attributes.bytes(RTA_DST))
                                                           : IpAddress::any(header.rtm_family == AF_INET6);
@@ -49,7 +49,8 @@ Result<std::vector<Route>> list_routes() {
     const Route route{.destination = {destination, header.rtm_dst_len},
                       .gateway = gateway_in(attributes),
                       .interface = interface_name(attributes.number(RTA_OIF)),
-                      .metric = attributes.number(RTA_PRIORITY)};
+                      .metric = attributes.number(RTA_PRIORITY),
+                      .table = table};
     if (attributes.has(RTA_MULTIPATH)) {
       add_next_hops(route, attributes.bytes(RTA_MULTIPATH), routes);
     } else {
@@ -59,17 +60,58 @@ Result<std::vector<Route>> list_routes() {
   return routes;
 }
 
-std::string exit_toward(const IpAddress& destination, const IpAddress& source) {
+std::optional<RoutingRule> parse_rule(const netlink::Message<fib_rule_hdr>& message) {
+  const auto& [header, attributes] = message;
+  const bool selects_otherwise = header.dst_len > 0 || (header.flags & FIB_RULE_INVERT) != 0 ||
+                                 attributes.has(FRA_IIFNAME) || attributes.has(FRA_FWMARK);
+  if (!is_ip(header.family) || header.action != FR_ACT_TO_TBL || selects_otherwise) return std::nullopt;
+  RoutingRule rule{.priority = attributes.number(FRA_PRIORITY),
+                   .interface = attributes.text(FRA_OIFNAME),
+                   .table = attributes.number(FRA_TABLE)};
+  if (attributes.has(FRA_SRC))
+    rule.from = Cidr{IpAddress::from_bytes(attributes.bytes(FRA_SRC)), header.src_len};
+  if (!rule.from && rule.interface.empty()) return std::nullopt;
+  return rule;
+}
+
+// Its interface is empty if the kernel wouldn't send such a packet.
+Route ask_for_route(const IpAddress& destination, const std::optional<IpAddress>& source) {
   const auto bits = static_cast<unsigned char>(destination.bytes().size() * 8);
-  const rtmsg request{.rtm_family = static_cast<unsigned char>(destination.is_v6() ? AF_INET6 : AF_INET),
-                      .rtm_dst_len = bits,
-                      .rtm_src_len = bits};
-  const auto answer =
-      netlink::ask(RTM_GETROUTE, false,
-                   netlink::bytes_of(request) + netlink::attribute(RTA_DST, destination.bytes()) +
-                       netlink::attribute(RTA_SRC, source.bytes()));
-  if (!answer || answer->empty()) return "";
-  return interface_name(netlink::Message<rtmsg>(answer->front()).attributes.number(RTA_OIF));
+  rtmsg request{.rtm_family = static_cast<unsigned char>(destination.is_v6() ? AF_INET6 : AF_INET),
+                .rtm_dst_len = bits};
+  std::string attributes = netlink::attribute(RTA_DST, destination.bytes());
+  if (source) {
+    request.rtm_src_len = bits;
+    attributes += netlink::attribute(RTA_SRC, source->bytes());
+  }
+  const auto answer = netlink::ask(RTM_GETROUTE, false, netlink::bytes_of(request) + attributes);
+  if (!answer || answer->empty()) return {};
+  const netlink::Message<rtmsg> message(answer->front());
+  return {.gateway = gateway_in(message.attributes),
+          .interface = interface_name(message.attributes.number(RTA_OIF))};
+}
+
+}  // namespace
+
+Result<std::vector<Route>> list_routes() { return list_routes_of(true); }
+
+void read_policy_routing(Facts& facts) {
+  facts.policy_routes = list_routes_of(false).value_or({});
+  for (const auto& message : netlink::dump<fib_rule_hdr>(RTM_GETRULE).value_or({})) {
+    if (const auto rule = parse_rule(message)) facts.routing_rules.push_back(*rule);
+  }
+}
+
+RouteLookup look_up_route(RouteLookup question) {
+  const Route bound = ask_for_route(question.destination, question.source);
+  question.exit = bound.interface;
+  question.gateway = bound.gateway;
+  question.unbound_exit = ask_for_route(question.destination, std::nullopt).interface;
+  return question;
+}
+
+std::string exit_toward(const IpAddress& destination, const IpAddress& source) {
+  return ask_for_route(destination, source).interface;
 }
 
 Result<std::vector<Neighbour>> list_neighbours() {

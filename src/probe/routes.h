@@ -1,10 +1,16 @@
 #pragma once
 
-#include "model/facts.h"
+#include "model/trials.h"
 
 namespace allclear {
 
+// Of the main table.
 Result<std::vector<Route>> list_routes();
+// Adds the routes of the other tables, and the rules that pick those. A kernel without them adds nothing.
+void read_policy_routing(Facts& facts);
+
+// Fills in the kernel's answer.
+RouteLookup look_up_route(RouteLookup question);
 
 // The interface that the kernel would send such a packet out of, policy rules included. "" if it wouldn't.
 std::string exit_toward(const IpAddress& destination, const IpAddress& source);

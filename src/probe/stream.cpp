@@ -3,9 +3,11 @@
 #include <linux/tcp.h>
 #include <net/if.h>
 #include <netinet/in.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <limits>
 #include <list>
 
 #include "base/files.h"
@@ -27,6 +29,13 @@ constexpr size_t kBlockBytes = size_t{256} * 1024;
 constexpr size_t kMostStrangers = 32;
 // Too little to have come in full-sized packets.
 constexpr int64_t kTrickleBytes = 16384;
+// On a fast link, slow start is over after the first, and the rate is known after the other two.
+constexpr int64_t kWarmUpBytes = int64_t{4} << 20;
+constexpr int64_t kTellingBytes = int64_t{32} << 20;
+constexpr double kTellingSeconds = 0.025;
+// A stream that is shorter than this only has to tell a fast network from a slow one.
+constexpr double kBriefSeconds = 0.1;
+constexpr int64_t kBriefBytes = int64_t{8} << 20;
 
 // As a library does with an interface name.
 Result<IpAddress> address_to_use(const StreamRequest& request) {
@@ -66,19 +75,37 @@ double busy_seconds() {
          1e9;
 }
 
+double running_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
 class BusyMeter {
  public:
-  [[nodiscard]] double share() const { return (busy_seconds() - busy_) / (now() - start_); }
+  [[nodiscard]] double seconds() const { return now() - start_; }
+  void record(StreamReport& report) const {
+    report.busy_share = (busy_seconds() - busy_) / seconds();
+    report.running_share = (running_seconds() - running_) / seconds();
+  }
 
  private:
   double busy_ = busy_seconds();
+  double running_ = running_seconds();
   double start_ = now();
 };
 
-Status await_connection(int fd, const SocketAddress& peer) {
+// tcpi_rwnd_limited, which Linux has from 4.10 on, and the headers of a release lack.
+std::optional<double> seconds_held_by_window(int fd) {
+  constexpr size_t place = 22;
+  std::array<uint64_t, place + 1> info{};
+  socklen_t size = sizeof info;
+  if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, info.data(), &size) != 0 || size < sizeof info)
+    return std::nullopt;
+  return static_cast<double>(info[place]) / 1e6;
+}
+
+Status await_connection(int fd, const SocketAddress& peer, StreamReport& report) {
   const std::string action = fmt::format("connecting to {} port {}", peer.ip().text(), peer.port());
   if (connect(fd, peer.get(), peer.size()) != 0 && errno != EINPROGRESS) return system_error(action);
   if (!wait_writable(fd, Deadline::in(kConnectSeconds))) {
+    report.timed_out = true;
     return Error{fmt::format("{}: no answer within {} s", action, kConnectSeconds)};
   }
   int error = 0;
@@ -86,6 +113,14 @@ Status await_connection(int fd, const SocketAddress& peer) {
   getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
   errno = error;
   return error == 0 ? Status(Done{}) : system_error(action);
+}
+
+// BBR paces by its own estimate, which takes longer to settle than a stream lasts. Anybody may choose Reno.
+void avoid_pacing(int fd) {
+  for (const std::string_view name : {"cubic", "reno"}) {
+    if (setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name.data(), static_cast<socklen_t>(name.size())) == 0)
+      return;
+  }
 }
 
 Result<Descriptor> connect_to_peer(const StreamRequest& request, StreamReport& report) {
@@ -102,9 +137,10 @@ Result<Descriptor> connect_to_peer(const StreamRequest& request, StreamReport& r
     const int payload = request.packet_bytes - (request.peer.is_v6() ? 60 : 40);
     setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &payload, sizeof payload);
   }
+  avoid_pacing(fd);
   const ConnectWatch watch(fd);
-  const Status connected =
-      await_connection(fd, {request.peer, request.peer_port, if_nametoindex(request.interface.c_str())});
+  const Status connected = await_connection(
+      fd, {request.peer, request.peer_port, if_nametoindex(request.interface.c_str())}, report);
   if (connected) return connection;
   if (!request.pinned) report.failed_connect = watch.explain(request);
   return connected.error();
@@ -115,13 +151,20 @@ Status send_stream(const StreamRequest& request, StreamReport& report) {
   const auto connection = connect_to_peer(request, report);
   if (!connection) return connection.error();
   if (const Status sent = write_all(connection->get(), request.token); !sent) return sent.error();
-  const std::string block(kBlockBytes, 'x');
-  const BusyMeter meter;
+  const int fd = connection->get();
   const Deadline end = Deadline::in(request.seconds + 2 * kStallSeconds);
-  while (!end.passed() && wait_writable(connection->get(), end)) {
-    if (write(connection->get(), block.data(), block.size()) < 0 && errno != EAGAIN) break;
+  const BusyMeter meter;
+  const std::string block(kBlockBytes, 'x');
+  // A stream that isn't timed only has to show that full packets pass.
+  auto left = request.seconds > 0 ? std::numeric_limits<size_t>::max() : size_t{2} * kTrickleBytes;
+  while (left > 0 && !end.passed() && wait_writable(fd, end)) {
+    const ssize_t count = write(fd, block.data(), std::min(left, block.size()));
+    if (count < 0 && errno != EAGAIN) break;
+    if (count > 0) left -= static_cast<size_t>(count);
   }
-  report.busy_share = meter.share();
+  if (left == 0) wait_readable(fd, end);
+  meter.record(report);
+  if (const auto held = seconds_held_by_window(fd)) report.window_share = *held / meter.seconds();
   return Done{};
 }
 
@@ -157,16 +200,23 @@ Result<Descriptor> accept_token_holder(const Descriptor& listener, const std::st
   return Error{"the sender never arrived"};
 }
 
+// What has arrived and not been read. Counting it keeps a pause of this process out of the rate.
+int64_t unread_bytes(const Descriptor& connection) {
+  int count = 0;
+  return ioctl(connection.get(), FIONREAD, &count) == 0 ? count : 0;
+}
+
 // The first fifth isn't counted: it holds slow start, and the burst that a shaper or a socket buffer lets
 // through.
-StreamReport time_stream(const Descriptor& connection, double seconds) {
+StreamReport time_stream(const Descriptor& connection, const StreamRequest& request) {
   std::vector<char> block(kBlockBytes);
-  const double warm_at = now() + seconds / 5;
+  const double warm_at = now() + request.seconds / 5;
   const BusyMeter meter;
   StreamReport report;
   int64_t total = 0;
-  for (double start = 0; report.seconds < seconds * 4 / 5 || total < kTrickleBytes;) {
-    if (now() > warm_at + seconds + kStallSeconds ||
+  int64_t before_start = 0;
+  for (double start = 0; report.seconds < request.seconds * 4 / 5 || total < kTrickleBytes;) {
+    if (now() > warm_at + request.seconds + kStallSeconds ||
         !wait_readable(connection.get(), Deadline::in(kStallSeconds))) {
       return {.error = fmt::format("connected, but the stream stalled after {} bytes", total),
               .stalled = true};
@@ -175,14 +225,20 @@ StreamReport time_stream(const Descriptor& connection, double seconds) {
     if (count < 0 && errno == EAGAIN) continue;
     if (count <= 0) return {.error = fmt::format("the connection broke after {} bytes", total)};
     total += count;
+    const int64_t arrived = total + unread_bytes(connection);
     if (start > 0) {
-      report.bytes += count;
+      report.bytes = arrived - before_start;
       report.seconds = now() - start;
-    } else if (now() >= warm_at) {
+    } else if (now() >= warm_at || (request.may_end_early && total >= kWarmUpBytes)) {
       start = now();
+      before_start = arrived;
     }
+    const bool is_known = request.seconds < kBriefSeconds
+                              ? report.bytes >= kBriefBytes
+                              : report.bytes >= kTellingBytes && report.seconds >= kTellingSeconds;
+    if (request.may_end_early && is_known) break;
   }
-  report.busy_share = meter.share();
+  meter.record(report);
   return report;
 }
 
@@ -200,9 +256,13 @@ Status run_stream_receiver_task(Control& control) {
   const FailedConnect failed{.request_arrived = !connection && is_half_open(port)};
   listener->close();
   StreamReport report = connection
-                            ? time_stream(*connection, request->seconds)
+                            ? time_stream(*connection, *request)
                             : StreamReport{.error = connection.error().message, .failed_connect = failed};
   report.left_by = exit_of(*request);
+  if (connection) {
+    const auto sender = SocketAddress::remote_end(connection->get());
+    if (sender && sender->ip() != request->peer) report.seen_as = sender->ip();
+  }
   return control.send(report);
 }
 

@@ -94,6 +94,7 @@ Status read_network(Facts& facts) {
   auto routes = list_routes();
   if (!routes) return routes.error();
   facts.routes = std::move(*routes);
+  read_policy_routing(facts);
   return Done{};
 }
 

@@ -66,6 +66,11 @@ System read_system(const std::string& root) {
     system.shm_bytes = static_cast<int64_t>(shm.f_blocks * shm.f_frsize);
     system.shm_free = static_cast<int64_t>(shm.f_bavail * shm.f_frsize);
   }
+  struct statvfs tmp {};
+  if (statvfs((root + "/tmp").c_str(), &tmp) == 0 && tmp.f_blocks > 0 && (tmp.f_flag & ST_RDONLY) == 0) {
+    const bool has_inodes = tmp.f_files == 0 || tmp.f_favail > 0;
+    system.tmp_free = has_inodes ? static_cast<int64_t>(tmp.f_bavail * tmp.f_frsize) : 0;
+  }
   return system;
 }
 

@@ -1,7 +1,7 @@
 #include "repair/managers.h"
 
 #include "base/lists.h"
-#include "repair/workshop.h"
+#include "repair/repair_planner.h"
 
 namespace allclear {
 namespace {

@@ -99,7 +99,7 @@ class NodePersistence {
       const bool is_filter = step.kind == RepairKind::open_firewall || step.kind == RepairKind::other;
       const bool has_lasting_form = step.survives_reboot || !step.lasting_command.empty();
       if (step.kind == RepairKind::forwarding || step.kind == RepairKind::add_rule ||
-          (is_filter && !has_lasting_form))
+          step.kind == RepairKind::policy_routing || (is_filter && !has_lasting_form))
         remark(
             "forwarding, policy rules, and rules for nft or iptables last until reboot. Run fix again then.");
       if (step.kind == RepairKind::switch_on && manager_of(facts_, step.port) == nullptr)

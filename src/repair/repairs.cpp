@@ -4,67 +4,96 @@
 
 #include "base/lists.h"
 #include "repair/managers.h"
-#include "repair/workshop.h"
+#include "repair/repair_planner.h"
 
 namespace allclear {
 namespace {
 
-void switch_on(Workshop& shop) {
-  for (const Port& port : shop.ports_with("link-down")) {
-    if (shop.snapshot.interface(port).up || !shop.may_change({port})) continue;
-    shop.add(port, {.kind = RepairKind::switch_on,
-                    .cause = "link-down",
-                    .command = "ip link set " + port.interface + " up",
-                    .undo = "ip link set " + port.interface + " down"});
+void switch_on(RepairPlanner& planner) {
+  for (const Port& port : planner.ports_with("link-down")) {
+    if (planner.snapshot.interface(port).up || !planner.may_change({port})) continue;
+    planner.add(port, {.kind = RepairKind::switch_on,
+                       .cause = "link-down",
+                       .command = "ip link set " + port.interface + " up",
+                       .undo = "ip link set " + port.interface + " down"});
   }
 }
 
 // NetworkManager strips a port that it has given up on of even its link-local address, without which its
 // cable can't be found. The next pass then gives it a real one.
-void restore_link_local(Workshop& shop, const Finding& finding) {
+void restore_link_local(RepairPlanner& planner, const Finding& finding) {
   if (finding.cause != "address-missing") return;
   for (const NodeId node : finding.nodes) {
-    const Facts& facts = shop.snapshot.facts(node);
+    const Facts& facts = planner.snapshot.facts(node);
     for (const Interface& port : facts.interfaces) {
       const Strings bytes = split(port.mac, ":");
       const bool is_bare = port.live() && port.addresses.empty() && is_plain_fabric_port(facts, port);
       if (!is_bare || bytes.size() != 6 || manager_of(facts, port.name) == nullptr) continue;
       const auto address = Cidr::parse(
           fmt::format("fe80::{}{}:{}{}:{}{}/64", bytes[0], bytes[1], bytes[2], bytes[3], bytes[4], bytes[5]));
-      if (!address || !shop.may_change({{node, port.name}})) continue;
+      if (!address || !planner.may_change({{node, port.name}})) continue;
       const std::string words = fmt::format("{} dev {}", address->text(), port.name);
-      shop.add({node, port.name}, {.kind = RepairKind::add_link_local,
-                                   .cause = finding.cause,
-                                   .command = "ip address add " + words + " nodad",
-                                   .undo = "ip address del " + words});
+      planner.add({node, port.name}, {.kind = RepairKind::add_link_local,
+                                      .cause = finding.cause,
+                                      .command = "ip address add " + words + " nodad",
+                                      .undo = "ip address del " + words});
     }
   }
 }
 
-// A port that a login uses keeps its MTU, and so the others must follow it.
-void repair_mtu(Workshop& shop, const Finding& finding) {
-  if (finding.mtu == 0 || !shop.may_change(finding.ports)) return;
-  const auto mtu_of = [&](const Port& port) { return shop.snapshot.interface(port).mtu; };
+// The port and, before it, what it rides on and is narrower. A bond passes its MTU on by itself.
+std::vector<Port> ports_to_set(const RepairPlanner& planner, const Port& port, int mtu) {
+  const Facts& facts = planner.snapshot.facts(port.node);
+  std::vector<const Interface*> stack = {&planner.snapshot.interface(port)};
+  for (size_t i = 0; i < stack.size(); ++i) {
+    if (stack[i]->kind == "bond") continue;
+    for (const Interface* lower : lower_devices(facts, *stack[i])) add_once(stack, lower);
+  }
+  std::vector<Port> ports;
+  for (size_t i = stack.size(); i-- > 0;) {
+    if (i == 0 ? stack[i]->mtu != mtu : stack[i]->mtu < mtu) ports.push_back({port.node, stack[i]->name});
+  }
+  return ports;
+}
+
+// The finding's, as far as all ports can take it. A port that a login uses keeps its own.
+int reachable_mtu(const RepairPlanner& planner, const Finding& finding) {
   int target = finding.mtu;
-  std::set<int> fixed;
   for (const Port& port : finding.ports) {
-    target = std::min(target, shop.snapshot.interface(port).max_mtu.value_or(target));
-    if (shop.login_ports.contains(port)) fixed.insert(mtu_of(port));
+    for (const Port& each : ports_to_set(planner, port, finding.mtu)) {
+      const Interface& interface = planner.snapshot.interface(each);
+      target = std::min(
+          target, planner.login_ports.contains(each) ? interface.mtu : interface.max_mtu.value_or(target));
+    }
   }
-  if (fixed.size() > 1 || (fixed.size() == 1 && *fixed.begin() > target)) {
-    return add_once(
-        shop.repairs.remarks,
-        "Refused: the MTU of a port that ssh came in by is not changed. Log in over another network.");
+  return target;
+}
+
+void repair_mtu(RepairPlanner& planner, const Finding& finding) {
+  if (finding.mtu == 0 || !planner.may_change(finding.ports)) return;
+  const int target = reachable_mtu(planner, finding);
+  std::vector<Port> changed;
+  for (const Port& port : finding.ports) append(changed, ports_to_set(planner, port, target));
+  if (any(changed, [&](const Port& port) { return planner.login_ports.contains(port); })) {
+    add_once(planner.repairs.remarks,
+             "Refused: the MTU of a port that ssh came in by is not changed. Log in over another network.");
+    return;
   }
-  for (const Port& port : finding.ports) {
+  if (target < finding.mtu && changed.size() * 2 > finding.ports.size()) {
+    add_once(planner.repairs.remarks,
+             fmt::format(
+                 "Refused: one port can't be raised above MTU {}, and lowering all others would slow them.",
+                 target));
+    return;
+  }
+  if (!planner.may_change(changed)) return;
+  for (const Port& port : changed) {
     const auto set = [&](int mtu) { return fmt::format("ip link set {} mtu {}", port.interface, mtu); };
-    const int wanted = fixed.empty() ? target : *fixed.begin();
-    if (mtu_of(port) != wanted)
-      shop.add(port, {.kind = RepairKind::set_mtu,
-                      .cause = finding.cause,
-                      .command = set(wanted),
-                      .undo = set(mtu_of(port)),
-                      .mtu = wanted});
+    planner.add(port, {.kind = RepairKind::set_mtu,
+                       .cause = finding.cause,
+                       .command = set(target),
+                       .undo = set(planner.snapshot.interface(port).mtu),
+                       .mtu = target});
   }
 }
 
@@ -75,15 +104,16 @@ Repairs plan_repairs(const Snapshot& snapshot, const Fabric& fabric, const std::
     return !finding.ports.empty() || finding.cause == "address-missing";
   };
   if (!any(findings, is_repairable)) return {};
-  Workshop shop(snapshot, fabric, findings);
-  switch_on(shop);
-  for (const Finding& finding : findings) restore_link_local(shop, finding);
+  RepairPlanner planner(snapshot, fabric, findings);
+  switch_on(planner);
+  for (const Finding& finding : findings) restore_link_local(planner, finding);
   // Routes are planned once the addresses that they lead to have been seen to work.
-  if (!repair_addresses(shop)) repair_routes(shop);
-  for (const Finding& finding : findings) repair_mtu(shop, finding);
-  open_firewalls(shop);
-  tell_managers(snapshot, shop.repairs);
-  return shop.repairs;
+  if (!repair_addresses(planner)) repair_routes(planner);
+  restore_routing(planner);
+  for (const Finding& finding : findings) repair_mtu(planner, finding);
+  open_firewalls(planner);
+  tell_managers(snapshot, planner.repairs);
+  return planner.repairs;
 }
 
 std::string with_sudo(const RepairStep& step) {

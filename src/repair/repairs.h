@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fabric/fabric.h"
 #include "model/finding.h"
+#include "topology/fabric.h"
 
 namespace allclear {
 

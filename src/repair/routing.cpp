@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "base/lists.h"
-#include "repair/workshop.h"
+#include "repair/repair_planner.h"
 
 namespace allclear {
 namespace {
@@ -35,87 +35,88 @@ std::map<NodeId, Hop> first_hops(const std::vector<Rail>& rails, NodeId start) {
   return hops;
 }
 
-void set_sysctl(Workshop& shop, const Port& port, const char* name, int value, int earlier) {
+void set_sysctl(RepairPlanner& planner, const Port& port, const char* name, int value, int earlier) {
   const auto command = [&](int number) {
     return fmt::format("sysctl -qw net/ipv4/conf/{}/{}={}", port.interface, name, number);
   };
-  shop.add(port, {.kind = RepairKind::forwarding,
-                  .cause = "no-route",
-                  .command = command(value),
-                  .undo = command(earlier)});
+  planner.add(port, {.kind = RepairKind::forwarding,
+                     .cause = "no-route",
+                     .command = command(value),
+                     .undo = command(earlier)});
 }
 
 // Linux forwards by the port that a packet came in by, to anywhere. Rules confine that to the fabric's
 // subnets.
-void forward_within_fabric(Workshop& shop, const std::vector<Rail>& rails, const Port& port) {
+void forward_within_fabric(RepairPlanner& planner, const std::vector<Rail>& rails, const Port& port) {
   const auto add_rule = [&](int priority, const std::optional<Cidr>& destination) {
     const std::string action = destination ? "to " + destination->text() + " lookup main" : "prohibit";
     const std::string rule = fmt::format("priority {} iif {} {}", priority, port.interface, action);
-    shop.add(port, {.kind = RepairKind::add_rule,
-                    .cause = "no-route",
-                    .command = "ip rule add " + rule,
-                    .undo = "ip rule del " + rule,
-                    .destination = destination,
-                    .priority = priority});
+    planner.add(port, {.kind = RepairKind::add_rule,
+                       .cause = "no-route",
+                       .command = "ip rule add " + rule,
+                       .undo = "ip rule del " + rule,
+                       .destination = destination,
+                       .priority = priority});
   };
-  if (shop.snapshot.interface(port).forwards != true) {
+  if (planner.snapshot.interface(port).forwards != true) {
     for (const Rail& rail : rails) {
       if (rail.on(port.node) != nullptr && rail.on(port.node)->port == port) continue;
-      add_rule(kRulePriority, subnet_of(shop.snapshot, rail.members[0]));
+      add_rule(kRulePriority, subnet_of(planner.snapshot, rail.members[0]));
     }
     add_rule(kRulePriority + 1, std::nullopt);
-    set_sysctl(shop, port, "forwarding", 1, 0);
+    set_sysctl(planner, port, "forwarding", 1, 0);
   }
   for (const Rail& rail : rails) {
     const Endpoint* other = rail.on(port.node);
-    if (other != nullptr && other->port != port) open_forwarding(shop, port, other->port);
+    if (other != nullptr && other->port != port) open_forwarding(planner, port, other->port);
   }
 }
 
 // A host route for every fabric address that is on none of the node's own wires.
-void route_node(Workshop& shop, const std::vector<Rail>& rails, NodeId node, bool forwards) {
+void route_node(RepairPlanner& planner, const std::vector<Rail>& rails, NodeId node, bool forwards) {
   const auto hops = first_hops(rails, node);
   for (const Rail& rail : rails) {
     if (const Endpoint* own = rail.on(node)) {
       // An answer may come back by the other way round.
-      if (shop.snapshot.interface(own->port).strict_reverse_path == true)
-        set_sysctl(shop, own->port, "rp_filter", 2, 1);
-      if (forwards) forward_within_fabric(shop, rails, own->port);
+      if (planner.snapshot.interface(own->port).strict_reverse_path == true)
+        set_sysctl(planner, own->port, "rp_filter", 2, 1);
+      if (forwards) forward_within_fabric(planner, rails, own->port);
       continue;
     }
     for (const Endpoint& member : rail.members) {
-      const Route* route = shop.snapshot.facts(node).route_to(member.address);
+      const Route* route = planner.snapshot.facts(node).route_to(member.address);
       const bool routed = route != nullptr && route->gateway &&
-                          shop.fabric.cabling.role_of({node, route->interface}) == Network::fabric;
+                          planner.fabric.cabling.role_of({node, route->interface}) == Network::fabric;
       const Hop& hop = hops.at(member.port.node);
       const std::string words = fmt::format("{} via {}", member.address.text(), hop.neighbour.address.text());
       if (!routed)
-        shop.add(hop.own.port, {.kind = RepairKind::add_route,
-                                .cause = "no-route",
-                                .command = "ip route add " + words,
-                                .undo = "ip route del " + words,
-                                .destination = Cidr{member.address, 32},
-                                .gateway = hop.neighbour.address});
+        planner.add(hop.own.port, {.kind = RepairKind::add_route,
+                                   .cause = "no-route",
+                                   .command = "ip route add " + words,
+                                   .undo = "ip route del " + words,
+                                   .destination = Cidr{member.address, 32},
+                                   .gateway = hop.neighbour.address});
     }
   }
 }
 
 }  // namespace
 
-void repair_routes(Workshop& shop) {
-  const NodeIds& nodes = shop.fabric.nodes;
-  if (shop.ports_with("no-route").empty() || nodes.size() > kMostNodes) return;
-  const auto rails = filtered(shop.fabric.rails, [](const Rail& rail) {
+void repair_routes(RepairPlanner& planner) {
+  const NodeIds& nodes = planner.fabric.nodes;
+  if (planner.ports_with("no-route").empty() || nodes.size() > kMostNodes) return;
+  if (planner.fabric.layout == Layout::shared) return;
+  const auto rails = filtered(planner.fabric.rails, [](const Rail& rail) {
     return rail.network == Network::fabric && rail.state == RailState::working && !rail.routed &&
            !rail.is_v6();
   });
   const auto hops = first_hops(rails, nodes[0]);
-  if (hops.size() + 1 < nodes.size() || !shop.may_change(shop.ports_with("no-route"))) return;
+  if (hops.size() + 1 < nodes.size() || !planner.may_change(planner.ports_with("no-route"))) return;
   const bool forwards = any(nodes, [&](NodeId node) {
     return any(first_hops(rails, node),
                [](const auto& hop) { return hop.second.neighbour.port.node != hop.first; });
   });
-  for (const NodeId node : nodes) route_node(shop, rails, node, forwards);
+  for (const NodeId node : nodes) route_node(planner, rails, node, forwards);
 }
 
 }  // namespace allclear

@@ -1,5 +1,5 @@
 #include "base/lists.h"
-#include "repair/workshop.h"
+#include "repair/repair_planner.h"
 
 namespace allclear {
 namespace {

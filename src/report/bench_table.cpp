@@ -4,7 +4,7 @@
 
 #include "base/lists.h"
 #include "base/units.h"
-#include "fabric/engines.h"
+#include "libraries/engines.h"
 #include "report/summary.h"
 #include "report/terminal_report.h"
 #include "rules/bandwidth.h"

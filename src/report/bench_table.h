@@ -1,8 +1,8 @@
 #pragma once
 
-#include "fabric/bench_plan.h"
-#include "fabric/tuning_search.h"
 #include "rules/assessment.h"
+#include "schedule/bench_plan.h"
+#include "schedule/tuning_search.h"
 
 namespace allclear {
 

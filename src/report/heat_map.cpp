@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/units.h"
-#include "fabric/pairs.h"
+#include "topology/pairs.h"
 
 namespace allclear {
 

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "base/lists.h"
-#include "fabric/pairs.h"
 #include "report/json_parts.h"
 #include "rules/bandwidth.h"
+#include "topology/pairs.h"
 
 namespace allclear {
 namespace {

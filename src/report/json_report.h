@@ -1,8 +1,8 @@
 #pragma once
 
-#include "fabric/bench_plan.h"
 #include "rules/assessment.h"
 #include "rules/leftovers.h"
+#include "schedule/bench_plan.h"
 
 namespace allclear {
 

@@ -1,8 +1,8 @@
 #include "report/mpirun_line.h"
 
 #include "base/lists.h"
-#include "fabric/engines.h"
 #include "inventory/hosts.h"
+#include "libraries/engines.h"
 
 namespace allclear {
 namespace {
@@ -114,7 +114,7 @@ Result<SettingsText> mpirun_line(const Situation& situation, const Strings& comm
   if (const Status names = check_names(snapshot); !names) return names.error();
   const Facts& head = snapshot.facts(nodes[0]);
   const IpAddress head_ip = launch_address(situation.fabric, situation.plan, nodes[0]);
-  const std::string head_address = head_ip.is_v6() ? "localhost" : head_ip.text();
+  const std::string head_address = head_ip.is_loopback() && nodes.size() > 1 ? "localhost" : head_ip.text();
   int ranks = 0;
   const Strings hosts = mapped(nodes, [&](NodeId node) {
     const int slots =

@@ -6,7 +6,7 @@ namespace allclear {
 
 std::string healthy_hostfile(const Assessment& assessment) {
   const Situation& situation = assessment.situation;
-  const bool blames_nobody = faulty_nodes(assessment.diagnosis).empty();
+  const bool blames_nobody = faulty_nodes(assessment.situation, assessment.diagnosis).empty();
   const NodeIds healthy =
       blames_nobody ? situation.fabric.nodes : healthy_nodes(situation, assessment.diagnosis);
   std::string text;
@@ -21,7 +21,8 @@ std::string healthy_hostfile(const Assessment& assessment) {
 }
 
 std::string exclude_list(const Assessment& assessment) {
-  const Strings names = assessment.situation.snapshot.names(faulty_nodes(assessment.diagnosis));
+  const Strings names =
+      assessment.situation.snapshot.names(faulty_nodes(assessment.situation, assessment.diagnosis));
   return names.empty() ? "" : printable(join(fold_ranges(names), ",")) + "\n";
 }
 

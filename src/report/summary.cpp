@@ -4,11 +4,11 @@
 
 #include "base/lists.h"
 #include "base/units.h"
-#include "fabric/engines.h"
-#include "fabric/gpu_code.h"
-#include "fabric/link_schedule.h"
+#include "libraries/engines.h"
+#include "libraries/gpu_code.h"
 #include "report/settings_report.h"
 #include "rules/bandwidth.h"
+#include "schedule/link_schedule.h"
 
 namespace allclear {
 namespace {
@@ -81,10 +81,18 @@ Strings program_rows(const Situation& situation) {
       kMostGroups);
 }
 
-std::string slowest_stream(const Fabric& fabric, const Rail& rail) {
-  const auto rates =
-      mapped(fabric.streams_of(rail), [](const LinkTrial* link) { return link->bits_per_second(); });
-  return format_bit_rate(*std::min_element(rates.begin(), rates.end()));
+// Many rails are summed up by the slowest and the fastest.
+std::string rates_in_words(const std::vector<double>& rates) {
+  if (rates.empty()) return "";
+  if (rates.size() <= 4) return ", at " + listed(mapped(rates, format_bit_rate));
+  const std::string least = format_bit_rate(*std::min_element(rates.begin(), rates.end()));
+  const std::string most = format_bit_rate(*std::max_element(rates.begin(), rates.end()));
+  return least == most ? ", each at " + least : fmt::format(", at {} to {}", least, most);
+}
+
+double slowest_stream(const Rail& rail) {
+  const auto rates = mapped(rail.streams, [](const LinkTrial* link) { return link->bits_per_second(); });
+  return *std::min_element(rates.begin(), rates.end());
 }
 
 Strings link_rows(const Situation& situation) {
@@ -93,23 +101,20 @@ Strings link_rows(const Situation& situation) {
   Strings rows;
   if (!rails.empty()) {
     const auto working = filtered(rails, [](const Rail& rail) { return rail.state == RailState::working; });
-    const Strings rates = mapped(working, [&](const Rail& rail) { return slowest_stream(fabric, rail); });
-    rows.push_back(fmt::format("{} of {} {} a TCP stream{}{}", working.size(), counted(rails.size(), "rail"),
-                               working.size() == 1 ? "carries" : "carry", rates.empty() ? "" : ", at ",
-                               listed(rates, 8)));
+    rows.push_back(fmt::format("{} of {} {} a TCP stream{}", working.size(), counted(rails.size(), "rail"),
+                               working.size() == 1 ? "carries" : "carry",
+                               rates_in_words(mapped(working, slowest_stream))));
   }
-  Strings rdma_rates;
+  std::vector<double> rdma_rates;
   for (const RdmaRail& rail : fabric.rdma.rails) {
     const auto rates =
         mapped(fabric.rdma.results_of(rail), [](const RdmaTrial* trial) { return trial->bits_per_second(); });
-    if (rail.state == RailState::working)
-      rdma_rates.push_back(format_bit_rate(*std::min_element(rates.begin(), rates.end())));
+    if (rail.state == RailState::working) rdma_rates.push_back(*std::min_element(rates.begin(), rates.end()));
   }
   if (!fabric.rdma.trials.empty()) {
-    rows.push_back(fmt::format("{} of {} {} verified RDMA writes{}{}", rdma_rates.size(),
+    rows.push_back(fmt::format("{} of {} {} verified RDMA writes{}", rdma_rates.size(),
                                counted(fabric.rdma.rails.size(), "rail"),
-                               rdma_rates.size() == 1 ? "carries" : "carry",
-                               rdma_rates.empty() ? "" : ", at ", listed(rdma_rates, 8)));
+                               rdma_rates.size() == 1 ? "carries" : "carry", rates_in_words(rdma_rates)));
   }
   for (const Segment& segment : fabric.cabling.segments) {
     const auto wanted = bare_wire_links(situation.snapshot, fabric, segment);

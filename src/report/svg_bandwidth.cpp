@@ -2,8 +2,8 @@
 
 #include "base/lists.h"
 #include "base/units.h"
-#include "fabric/ceiling.h"
-#include "fabric/engines.h"
+#include "libraries/ceiling.h"
+#include "libraries/engines.h"
 #include "report/summary.h"
 #include "report/svg.h"
 

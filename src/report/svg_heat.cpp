@@ -2,9 +2,9 @@
 
 #include "base/lists.h"
 #include "base/units.h"
-#include "fabric/pairs.h"
-#include "fabric/slow_links.h"
 #include "report/svg.h"
+#include "topology/pairs.h"
+#include "topology/slow_links.h"
 
 namespace allclear {
 namespace {
@@ -65,14 +65,14 @@ Drawing of_rings(const Situation& situation) {
   const auto rails =
       filtered(situation.fabric.rails, [](const Rail& rail) { return rail.network == Network::fabric; });
   std::vector<const LinkTrial*> streams;
-  for (const Rail& rail : rails) append(streams, situation.fabric.streams_of(rail));
+  for (const Rail& rail : rails) append(streams, rail.streams);
   if (streams.empty()) return {};
   const double usual = usual_rate_of(streams);
   const double margin = margin_for(situation);
   Canvas canvas;
   double y = 0;
   for (const Rail& rail : rails) {
-    const auto own = situation.fabric.streams_of(rail);
+    const auto own = rail.streams;
     if (own.empty()) continue;
     canvas.text({0, y + 14}, "the rail of " + situation.name(own[0]->from.port), "faint");
     y += 22;

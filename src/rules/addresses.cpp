@@ -27,7 +27,7 @@ struct Unusable {
 Unusable find_unusable(const Situation& situation) {
   std::set<Port> on_rails;
   for (const Rail& rail : situation.fabric.rails) {
-    if (situation.fabric.is_splinter(rail)) continue;
+    if (situation.fabric.is_splinter(rail) || rail.last_resort) continue;
     for (const Endpoint& member : rail.members) on_rails.insert(member.port);
   }
   Unusable found;
@@ -83,6 +83,20 @@ void find_address_faults(const Situation& situation, Diagnosis& diagnosis) {
   // wrong.
   add("miscabled", found.in_other_subnet, common_ends(found.mismatched_wires),
       "At {}, a wire joins ports whose subnets differ.");
+}
+
+void find_shadowed_addresses(const Situation& situation, Diagnosis& diagnosis) {
+  std::vector<Port> ports;
+  for (const Rail& rail : situation.fabric.chosen) append(ports, rail.shadowed);
+  add_finding(
+      situation, diagnosis,
+      {.cause = "interface-wrong",
+       .nodes = nodes_of(ports),
+       .summary =
+           "On {}, a fabric port has another address before the one that the nodes share. Open MPI and "
+           "NCCL's sockets take only the first, so they can't use that rail.",
+       .evidence = describe_all(situation, ports),
+       .advice = "order"});
 }
 
 }  // namespace allclear

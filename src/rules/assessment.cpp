@@ -6,13 +6,26 @@
 namespace allclear {
 namespace {
 
+// For a rule about what is installed or set on a node.
+template <auto rule>
+void of_software(const Situation& situation, Diagnosis& diagnosis) {
+  const size_t known = diagnosis.findings.size();
+  rule(situation, diagnosis);
+  for (size_t i = known; i < diagnosis.findings.size(); ++i) diagnosis.findings[i].of_software = true;
+}
+
 // From the ground up: logins, cables and addresses; then libraries, settings, and the collectives that need
 // them all.
-constexpr std::array kNetworkRules = {find_misleading_aliases, find_address_faults,  find_strangers,
-                                      find_detached_ports,     find_firewalls,       find_ambiguous_subnets,
-                                      find_missing_routes,     find_mtu_faults,      find_failed_links,
-                                      find_rdma_device_faults, find_rdma_link_faults};
-constexpr std::array kProofRules = {find_narrow_pcie,
+constexpr std::array kNetworkRules = {find_unmet_fabric_choice, of_software<find_misleading_aliases>,
+                                      find_address_faults,      find_strangers,
+                                      find_detached_ports,      find_firewalls,
+                                      find_ambiguous_subnets,   find_routed_rail_faults,
+                                      find_missing_routes,      find_mtu_faults,
+                                      find_failed_links,        find_shadowed_addresses,
+                                      find_source_only_rails,   find_rdma_device_faults,
+                                      find_rdma_link_faults,    find_idle_ports};
+constexpr std::array kProofRules = {escalate_cut_pairs,
+                                    find_narrow_pcie,
                                     find_slow_links,
                                     find_leftovers,
                                     find_absent_gpus,
@@ -20,17 +33,18 @@ constexpr std::array kProofRules = {find_narrow_pcie,
                                     find_failed_gpu_trials,
                                     find_npu_faults,
                                     find_small_shm,
-                                    find_program_faults,
-                                    find_mpi_mixups,
+                                    find_full_disks,
+                                    of_software<find_program_faults>,
+                                    of_software<find_mpi_mixups>,
                                     find_unfit_gpu_code,
-                                    find_nccl_gaps,
-                                    find_nvshmem_gaps,
-                                    find_mpi_gaps,
+                                    of_software<find_nccl_gaps>,
+                                    of_software<find_nvshmem_gaps>,
+                                    of_software<find_mpi_gaps>,
                                     find_bad_settings,
                                     find_interface_faults,
                                     find_settings_against_rdma,
-                                    find_bad_host_names,
-                                    find_differences,
+                                    of_software<find_bad_host_names>,
+                                    of_software<find_differences>,
                                     find_failed_collectives,
                                     find_risen_counters,
                                     find_shortfall,
@@ -72,6 +86,8 @@ void demand_proof(const Situation& situation, Depth depth, Diagnosis& diagnosis)
     finding.summary = fmt::format("The {:g} s of --timeout ran out before the nodes were proved.",
                                   snapshot.request.timeout_seconds.value_or(snapshot.seconds));
     finding.advice = "timeout";
+    // Among several nodes, nothing shows which took the time.
+    if (snapshot.nodes.size() == 1) finding.nodes = {0};
   } else {
     finding.summary =
         fmt::format("No all-reduce through {} could be run on all nodes.", name_of(situation.engine));
@@ -86,24 +102,6 @@ Verdict verdict_of(const Diagnosis& diagnosis) {
   if (diagnosis.has(Severity::error)) return Verdict::broken;
   if (diagnosis.below_hardware) return Verdict::degraded;
   return diagnosis.has(Severity::warning) ? Verdict::usable : Verdict::clear;
-}
-
-NodeIds faulty_nodes(const Diagnosis& diagnosis) {
-  constexpr std::array of_settings = {"interface-unknown", "interface-wrong", "setting-invalid",
-                                      "pasted-typography", "port-in-use"};
-  NodeIds culprits;
-  for (const Finding& finding : diagnosis.findings) {
-    const bool mere_name = finding.cause == "name-resolution" && finding.severity != Severity::error;
-    if (finding.severity != Severity::note && !has(of_settings, finding.cause) && !mere_name)
-      append(culprits, finding.nodes);
-  }
-  return verdict_of(diagnosis) <= Verdict::usable ? NodeIds{} : distinct(culprits);
-}
-
-NodeIds healthy_nodes(const Situation& situation, const Diagnosis& diagnosis) {
-  const NodeIds culprits = faulty_nodes(diagnosis);
-  return filtered(culprits.empty() ? NodeIds{} : situation.fabric.nodes,
-                  [&](NodeId node) { return !std::binary_search(culprits.begin(), culprits.end(), node); });
 }
 
 Assessment::Assessment(const Snapshot& snapshot, Depth depth, const Rule& last) : situation(snapshot) {

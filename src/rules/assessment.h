@@ -2,9 +2,10 @@
 
 #include <functional>
 
-#include "fabric/schedule.h"
 #include "repair/repairs.h"
+#include "rules/exclusions.h"
 #include "rules/situation.h"
+#include "schedule/schedule.h"
 
 namespace allclear {
 
@@ -22,10 +23,5 @@ struct Assessment {
   Repairs repairs;
   Verdict verdict = Verdict::broken;
 };
-
-// Those that a fault of a login, a link or a device names. None if the job can run well all the same.
-NodeIds faulty_nodes(const Diagnosis& diagnosis);
-// The other live nodes. None if there is no such fault, or it names all.
-NodeIds healthy_nodes(const Situation& situation, const Diagnosis& diagnosis);
 
 }  // namespace allclear

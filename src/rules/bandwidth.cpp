@@ -10,8 +10,9 @@
 namespace allclear {
 namespace {
 
-constexpr std::array kSlowingCauses = {"link-slow",     "link-down",     "rdma-unused",   "rdma-rail-unused",
-                                       "gpudirect-off", "pcie-degraded", "gpu-throttled", "mtu-mismatch"};
+constexpr std::array kSlowingCauses = {"link-slow",        "link-down",     "rdma-unused",
+                                       "rdma-rail-unused", "gpudirect-off", "pcie-degraded",
+                                       "gpu-throttled",    "mtu-mismatch",  "subnet-ambiguous"};
 
 // For `check`, an MPI that can't take them is an ordinary limit.
 void demand_device_buffers(Diagnosis& diagnosis) {

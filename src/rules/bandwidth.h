@@ -1,9 +1,9 @@
 #pragma once
 
-#include "fabric/bench_plan.h"
-#include "fabric/ceiling.h"
+#include "libraries/ceiling.h"
 #include "model/saved_run.h"
 #include "rules/situation.h"
+#include "schedule/bench_plan.h"
 
 namespace allclear {
 

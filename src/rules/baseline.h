@@ -1,8 +1,8 @@
 #pragma once
 
-#include "fabric/bench_plan.h"
 #include "model/finding.h"
 #include "model/saved_run.h"
+#include "schedule/bench_plan.h"
 
 namespace allclear {
 

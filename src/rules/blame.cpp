@@ -43,13 +43,17 @@ Finding* find_cause(Diagnosis& diagnosis, std::string_view cause) {
 }
 
 NodeIds common_ends(const std::vector<NodeIds>& pairs) {
-  NodeIds involved;
-  for (const NodeIds& pair : pairs) append(involved, pair);
-  involved = distinct(involved);
-  const NodeIds common = filtered(involved, [&](NodeId node) {
-    return all(pairs, [&](const NodeIds& pair) { return has(pair, node); });
-  });
-  return common.empty() ? involved : common;
+  std::map<NodeId, size_t> counts;
+  for (const NodeIds& pair : pairs) {
+    for (const NodeId node : distinct(pair)) ++counts[node];
+  }
+  const NodeIds involved = mapped(counts, [](const auto& entry) { return entry.first; });
+  NodeIds common = filtered(involved, [&](NodeId node) { return counts[node] == pairs.size(); });
+  if (!common.empty()) return common;
+  // A bad node spoils the stream to it and the one from it, and each of its neighbours has only one of those.
+  const auto is_repeated = [&](NodeId node) { return counts[node] > 1; };
+  const bool explain_all = all(pairs, [&](const NodeIds& pair) { return any(pair, is_repeated); });
+  return explain_all ? filtered(involved, is_repeated) : involved;
 }
 
 }  // namespace allclear

@@ -31,7 +31,8 @@ Finding* blame_the_odd(const Situation& situation, Diagnosis& diagnosis, Finding
 
 Finding* find_cause(Diagnosis& diagnosis, std::string_view cause);
 
-// The nodes that all of the pairs have in common; all that are in any, if there are none.
+// The nodes that all of the pairs have in common. Else those that are in several, if each pair has one. Else
+// all.
 NodeIds common_ends(const std::vector<NodeIds>& pairs);
 
 }  // namespace allclear

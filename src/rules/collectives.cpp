@@ -1,5 +1,6 @@
 #include "causes/recognise.h"
-#include "fabric/engines.h"
+#include "libraries/engines.h"
+#include "libraries/profiles.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
 
@@ -45,20 +46,6 @@ Strings words_of_the_library(const Situation& situation, const CollectiveTrial& 
   return lines;
 }
 
-// Faults that earlier rules may have found, and that are enough to stop an engine.
-Strings causes_that_stop(Engine engine) {
-  if (engine == Engine::mpi) return {"shm-too-small"};
-  if (engine == Engine::hccl)
-    return {"hccl-tls-mismatch",     "hccl-link",         "link-down", "address-missing", "npu-fault",
-            "hccl-version-mismatch", "leftover-processes"};
-  if (engine == Engine::gloo) return {};
-  Strings causes = {"driver-mismatch",      "gpu-fault",      "gpu-busy",   "gpu-out-of-memory",
-                    "gpu-arch-unsupported", "fabric-manager", "p2p-broken", "rdma-memlock"};
-  append(causes,
-         engine == Engine::nccl ? Strings{"nccl-version-mismatch", "shm-too-small"} : Strings{"gpu-no-vmm"});
-  return causes;
-}
-
 // The nodes whose ranks say what the first that a signature fits says.
 std::optional<Recognition> recognise_ranks(const CollectiveTrial& trial, NodeIds& nodes) {
   std::optional<Recognition> found;
@@ -70,6 +57,13 @@ std::optional<Recognition> recognise_ranks(const CollectiveTrial& trial, NodeIds
     if (own && own->cause == found->cause) nodes.push_back(rank.node);
   }
   return found;
+}
+
+// A lone node, or the few that didn't finish. Where all wait, nothing shows for whom.
+NodeIds nodes_that_hang(const Situation& situation, const CollectiveTrial& trial) {
+  const NodeIds silent = nodes_with(trial, [](const RankResult& rank) { return !rank.report; });
+  const size_t count = situation.fabric.nodes.size();
+  return count == 1 || silent.size() * 2 < count ? silent : NodeIds{};
 }
 
 Finding describe_failure(const Situation& situation, const CollectiveTrial& trial) {
@@ -92,6 +86,7 @@ Finding describe_failure(const Situation& situation, const CollectiveTrial& tria
     finding.cause = "library-missing";
     finding.summary = fmt::format("{} can't be loaded on {}.", title, situation.names(finding.nodes));
     finding.advice = name_of(trial.engine);
+    finding.of_software = true;
   } else if (const auto recognised = recognise_ranks(trial, finding.nodes)) {
     finding.cause = recognised->cause;
     finding.confidence = recognised->confidence;
@@ -102,6 +97,8 @@ Finding describe_failure(const Situation& situation, const CollectiveTrial& tria
       finding.severity = Severity::note;
   } else {
     finding.nodes = nodes_with(trial, [](const RankResult& rank) { return !rank.error.empty(); });
+    if (finding.nodes.empty()) finding.nodes = nodes_that_hang(situation, trial);
+    finding.of_software = trial.engine != situation.engine;
     append(finding.evidence, words_of_the_library(situation, trial));
     const CollectiveTrial* gloo = find_collective(situation.snapshot, situation.fabric, Engine::gloo, true);
     if (gloo != nullptr && gloo->passed())
@@ -113,7 +110,10 @@ Finding describe_failure(const Situation& situation, const CollectiveTrial& tria
 // A failure that an earlier finding explains is that finding's evidence, and makes it as grave as itself.
 void report_failure(const Situation& situation, const CollectiveTrial& trial, Diagnosis& diagnosis) {
   const Finding failure = describe_failure(situation, trial);
-  Strings causes = failure.cause == "unexplained" ? causes_that_stop(trial.engine) : Strings{failure.cause};
+  Strings causes =
+      failure.cause == "unexplained" ? profile_of(trial.engine).stopped_by : Strings{failure.cause};
+  // Without room for its session files, MPI complains of all sorts of other things.
+  if (trial.engine == Engine::mpi) add_once(causes, "disk-full");
   if (failure.cause == "port-in-use") causes.emplace_back("leftover-processes");
   if (trial.finished()) causes = {"p2p-broken", "gpu-fault", "npu-fault"};
   Finding* finding = first(diagnosis.findings, [&](const Finding& each) {
@@ -140,6 +140,39 @@ void report_failure(const Situation& situation, const CollectiveTrial& trial, Di
   finding->confidence = Confidence::proved;
   finding->fix = {"export " + retried->cure};
   append(finding->fix, advice(finding->cause, ""));
+}
+
+// False if no fallback has passed. Otherwise the cluster works, and the plan doesn't fit it.
+bool report_fallback(const Situation& situation, const CollectiveTrial& trial, Diagnosis& diagnosis) {
+  const auto tried = fallbacks_of(situation.snapshot, situation.fabric, trial.engine);
+  if (tried.empty() || !tried.back()->finished()) return false;
+  const CollectiveTrial& last = *tried.back();
+  if (!last.passed()) {
+    report_failure(situation, last, diagnosis);
+    return true;
+  }
+  Finding finding{.cause = "interface-wrong", .confidence = Confidence::proved, .evidence = {trial.error}};
+  const char* way = "your own settings";
+  finding.fix = {
+      "Start the job without allclear's settings. allclear run keeps the variables that you export."};
+  if (last.fallback == Fallback::one_rail) {
+    way = "one rail";
+    Strings names;
+    for (const Endpoint& member : situation.fabric.chosen[0].members) add_once(names, member.port.interface);
+    finding.fix = {fmt::format("Keep the job on that rail: allclear run --fabric {} {} -- YOUR_COMMAND",
+                               shell_quote(join(names, ",")),
+                               situation.host_arguments(situation.fabric.nodes))};
+  } else if (last.fallback == Fallback::defaults) {
+    way = "its defaults";
+    finding.fix = {"Start the job with neither allclear's settings nor your own choice of interfaces."};
+  }
+  finding.summary =
+      fmt::format("{} fails with the planned settings, and passes with {}.",
+                  engine_title(situation.snapshot, trial.engine, situation.fabric.nodes[0]), way);
+  append(finding.evidence, words_of_the_library(situation, trial));
+  diagnosis.findings.push_back(finding);
+  diagnosis.below_hardware = true;
+  return true;
 }
 
 // By the cards' own counters, where all have one.
@@ -226,7 +259,8 @@ void find_failed_collectives(const Situation& situation, Diagnosis& diagnosis) {
     if (trial->passed() && engine == Engine::nccl) judge_rails(situation, *trial, diagnosis);
     // As a mere control experiment, Gloo adds nothing by failing too.
     const bool mere_control = engine == Engine::gloo && situation.engine != engine && !trial->finished();
-    if (!trial->passed() && !mere_control) report_failure(situation, *trial, diagnosis);
+    if (!trial->passed() && !mere_control && !report_fallback(situation, *trial, diagnosis))
+      report_failure(situation, *trial, diagnosis);
   }
   for (const Measurement& measured : situation.measurements) judge_way(situation, measured, diagnosis);
 }

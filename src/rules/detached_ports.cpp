@@ -1,7 +1,6 @@
-#include <set>
-
 #include "rules/blame.h"
 #include "rules/rules.h"
+#include "topology/roles.h"
 
 // Ports that were evidently meant for the fabric and hear nobody. Without this rule, a cluster whose fabric
 // cable is out would look like one with a single network, and be cleared.
@@ -10,7 +9,7 @@ namespace {
 
 bool could_be_fabric(const Interface& port) {
   const bool wired = port.medium == Medium::ethernet || port.medium == Medium::infiniband;
-  return wired && port.kind != "bridge" && port.kind != "dummy" && port.master.empty();
+  return wired && port.kind != "bridge" && !is_dummy(port) && port.master.empty();
 }
 
 // The sign of intent is a subnet that several nodes are in with addresses of their own. Link-local addresses
@@ -31,8 +30,9 @@ std::map<Cidr, std::vector<Endpoint>> intended_subnets(const Situation& situatio
   std::erase_if(subnets, [&](const auto& entry) {
     const std::vector<Endpoint>& members = entry.second;
     const bool management = any(members, [&](const Endpoint& member) {
-      const Segment* segment = situation.fabric.cabling.segment_of(member.port);
-      return (segment != nullptr && segment->role == Network::management) ||
+      const Cabling& cabling = situation.fabric.cabling;
+      return (cabling.segment_of(member.port) != nullptr &&
+              cabling.role_of(member.port) == Network::management) ||
              holds_default_route(situation.snapshot.facts(member.port.node), member.port.interface);
     });
     return management || !any(members, [&](const Endpoint& member) {
@@ -40,15 +40,6 @@ std::map<Cidr, std::vector<Endpoint>> intended_subnets(const Situation& situatio
            });
   });
   return subnets;
-}
-
-// What stands in for the fabric is the network that the nodes also use for everything else.
-bool only_general_network(const Situation& situation) {
-  return all(situation.fabric.chosen, [&](const Rail& rail) {
-    return any(rail.members, [&](const Endpoint& member) {
-      return holds_default_route(situation.snapshot.facts(member.port.node), member.port.interface);
-    });
-  });
 }
 
 std::string describe(const Situation& situation, const Port& port) {
@@ -70,67 +61,130 @@ std::vector<Port> mute_ports(const Situation& situation) {
   return nodes_of(ports).size() == situation.fabric.nodes.size() ? ports : std::vector<Port>{};
 }
 
+struct Detached {
+  std::vector<Port> down;
+  std::vector<Port> unheard;
+  std::vector<Port> unaddressed;
+};
+
+void add_ports_of_subnet(const Situation& situation, const std::vector<Endpoint>& members,
+                         bool no_other_fabric, Detached& found) {
+  const auto interface = [&](const Endpoint& member) -> const Interface& {
+    return situation.snapshot.interface(member.port);
+  };
+  const bool some_live = any(members, [&](const Endpoint& member) { return interface(member).live(); });
+  const bool some_off = any(members, [&](const Endpoint& member) { return !interface(member).up; });
+  const bool some_down = any(members, [&](const Endpoint& member) { return !interface(member).live(); });
+  // A spare socket that has addresses and no cable is common, and no fault beside a fabric that works.
+  if (!some_live && !some_off && !no_other_fabric) return;
+  for (const Endpoint& member : members) {
+    // On a direct cable, a port that is switched off takes the carrier from the other end.
+    const bool bystander = !some_live && some_off && interface(member).up;
+    const bool alone =
+        situation.fabric.cabling.segment_of(member.port) == nullptr &&
+        !any(situation.fabric.rails, [&](const Rail& rail) { return rail.has_port(member.port); });
+    if (!interface(member).live() && !bystander) found.down.push_back(member.port);
+    if (interface(member).live() && alone && !some_down) found.unheard.push_back(member.port);
+  }
+}
+
+// A routed port has a subnet to itself, so only its rail shows what it was meant for.
+void add_ports_of_routed_rails(const Situation& situation, Detached& found) {
+  for (const Rail& rail : situation.fabric.rails) {
+    if (!rail.routed || rail.network != Network::fabric) continue;
+    for (const Port& port : rail.absent) {
+      if (!situation.snapshot.interface(port).live()) {
+        add_once(found.down, port);
+      } else if (situation.fabric.cabling.segment_of(port) == nullptr) {
+        found.unaddressed.push_back(port);
+      }
+    }
+  }
+}
+
+// A lone node has no peers to be compared with. Somebody gave that port its address to use it.
+void add_ports_of_lone_node(const Situation& situation, Detached& found) {
+  const NodeId node = situation.fabric.nodes[0];
+  const Facts& facts = situation.snapshot.facts(node);
+  for (const Interface& port : facts.interfaces) {
+    const bool addressed =
+        any(port.addresses, [](const Cidr& address) { return !address.ip.is_link_local(); });
+    if (could_be_fabric(port) && addressed && !port.live() && !holds_default_route(facts, port.name))
+      found.down.push_back({node, port.name});
+  }
+}
+
+// A bond hides the loss of one of its ports, and with it half of its speed.
+void add_ports_of_bonds(const Situation& situation, Detached& found) {
+  for (const Rail& rail : situation.fabric.chosen) {
+    if (rail.network != Network::fabric) continue;
+    for (const Endpoint& member : rail.members) {
+      const Facts& facts = situation.snapshot.facts(member.port.node);
+      for (const std::string& name : physical_ports(facts, situation.snapshot.interface(member.port))) {
+        const Interface& port = *facts.interface(name);
+        const Interface* master = facts.interface(port.master);
+        if (!port.live() && master != nullptr && master->kind == "bond")
+          add_once(found.down, {member.port.node, name});
+      }
+    }
+  }
+}
+
+void find_absent_spark_cards(const Situation& situation, Diagnosis& diagnosis) {
+  const auto is_mellanox = [](const Interface& port) { return port.pci && port.pci->driver == "mlx5_core"; };
+  const auto is_hardware = [](const Interface& port) { return port.pci.has_value(); };
+  const Finding* finding = blame(
+      situation, diagnosis,
+      {.cause = "link-down",
+       .confidence = Confidence::likely,
+       .summary = "The ConnectX card of {} is absent.",
+       .advice = "spark"},
+      [&](NodeId /*node*/, const Facts& facts) {
+        const bool sees_hardware = !facts.administration.container && any(facts.interfaces, is_hardware);
+        const bool has_card = !facts.rdma.empty() || any(facts.interfaces, is_mellanox);
+        return evidence_if(facts.is_spark() && sees_hardware && !has_card,
+                           "it has a GB10, and no port of that card");
+      });
+  if (finding != nullptr) diagnosis.below_hardware = true;
+}
+
 }  // namespace
 
 void find_detached_ports(const Situation& situation, Diagnosis& diagnosis) {
-  if (situation.fabric.nodes.size() < 2) return;
-  const bool no_other_fabric = only_general_network(situation);
-  std::set<Port> on_rails;
-  for (const Rail& rail : situation.fabric.rails) {
-    for (const Endpoint& member : rail.members) on_rails.insert(member.port);
-  }
-  std::vector<Port> down;
-  std::vector<Port> unheard;
-  for (const auto& subnet : intended_subnets(situation)) {
-    const auto interface = [&](const Endpoint& member) -> const Interface& {
-      return situation.snapshot.interface(member.port);
-    };
-    const bool some_live =
-        any(subnet.second, [&](const Endpoint& member) { return interface(member).live(); });
-    const bool some_off = any(subnet.second, [&](const Endpoint& member) { return !interface(member).up; });
-    const bool some_down =
-        any(subnet.second, [&](const Endpoint& member) { return !interface(member).live(); });
-    // A spare socket that has addresses and no cable is common, and no fault beside a fabric that works.
-    if (!some_live && !some_off && !no_other_fabric) continue;
-    for (const Endpoint& member : subnet.second) {
-      // On a direct cable, a port that is switched off takes the carrier from the other end.
-      const bool bystander = !some_live && some_off && interface(member).up;
-      const bool alone =
-          situation.fabric.cabling.segment_of(member.port) == nullptr && !on_rails.contains(member.port);
-      if (!interface(member).live() && !bystander) down.push_back(member.port);
-      if (interface(member).live() && alone && !some_down) unheard.push_back(member.port);
-    }
-  }
+  if (situation.fabric.nodes.empty()) return;
+  const bool lone = situation.snapshot.nodes.size() == 1;
+  if (!lone && situation.fabric.nodes.size() < 2) return;
+  const bool no_other_fabric = !lone && situation.has_only_general_network();
+  Detached found;
+  if (lone) add_ports_of_lone_node(situation, found);
+  for (const auto& subnet : intended_subnets(situation))
+    add_ports_of_subnet(situation, subnet.second, no_other_fabric, found);
+  add_ports_of_routed_rails(situation, found);
+  add_ports_of_bonds(situation, found);
   const auto add = [&](Finding finding) {
+    std::erase_if(finding.ports, [&](const Port& port) {
+      return situation.snapshot.interface(port).master.empty() && is_refused(situation.snapshot, port);
+    });
     finding.nodes = nodes_of(finding.ports);
     finding.evidence = mapped(finding.ports, [&](const Port& port) { return describe(situation, port); });
     diagnosis.below_hardware |= add_finding(situation, diagnosis, finding) != nullptr && no_other_fabric;
   };
-  add({.cause = "link-down", .summary = "On {}, a port with a fabric address has no link.", .ports = down});
+  add({.cause = "link-down",
+       .summary = "On {}, a port with a fabric address has no link.",
+       .ports = found.down});
   add({.cause = "unexplained",
        .summary = "On {}, a port doesn't hear the other nodes of its subnet.",
        .advice = "unheard",
-       .ports = unheard});
+       .ports = found.unheard});
+  add({.cause = "address-missing",
+       .summary = "On {}, a port of a routed rail has no address.",
+       .ports = found.unaddressed});
   add({.cause = "address-missing",
        .confidence = Confidence::likely,
        .summary =
            "On {}, ports with carrier have no address and no IPv6, so they could be neither mapped nor used.",
        .ports = no_other_fabric ? mute_ports(situation) : std::vector<Port>{}});
-  diagnosis.below_hardware |=
-      blame(situation, diagnosis,
-            {.cause = "link-down",
-             .confidence = Confidence::likely,
-             .summary = "The ConnectX card of {} is absent.",
-             .advice = "spark"},
-            [](NodeId /*node*/, const Facts& facts) {
-              const bool has_card = any(facts.interfaces, [](const Interface& port) {
-                return port.pci && port.pci->driver == "mlx5_core";
-              });
-              return evidence_if(
-                  facts.is_spark() && facts.rdma.empty() && !has_card && !facts.administration.container &&
-                      any(facts.interfaces, [](const Interface& port) { return port.pci.has_value(); }),
-                  "it has a GB10, and no port of that card");
-            }) != nullptr;
+  if (!lone) find_absent_spark_cards(situation, diagnosis);
 }
 
 }  // namespace allclear

@@ -1,7 +1,7 @@
 #include "base/files.h"
 #include "causes/catalogue.h"
-#include "fabric/engines.h"
-#include "fabric/gpu_code.h"
+#include "libraries/engines.h"
+#include "libraries/gpu_code.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
 

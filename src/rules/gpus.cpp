@@ -1,6 +1,6 @@
 #include "base/units.h"
 #include "causes/recognise.h"
-#include "fabric/engines.h"
+#include "libraries/engines.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
 

@@ -1,7 +1,7 @@
 #include <set>
 
 #include "base/units.h"
-#include "fabric/engines.h"
+#include "libraries/engines.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
 
@@ -9,6 +9,7 @@ namespace allclear {
 namespace {
 
 constexpr int64_t kLeastShm = 16 * kMiB;
+constexpr int64_t kLeastTmp = kMiB;
 
 // Those that name a node's own things, or change only what is logged.
 constexpr std::array kMayDiffer = {"IFNAME", "IFACE",   "_if_",   "HCA", "GID",    "ADDR",
@@ -57,6 +58,16 @@ void find_differing_settings(const Situation& situation, Diagnosis& diagnosis) {
 }
 
 }  // namespace
+
+void find_full_disks(const Situation& situation, Diagnosis& diagnosis) {
+  blame(situation, diagnosis,
+        {.cause = "disk-full",
+         .summary = "On {}, /tmp is full. MPI and PyTorch's launcher keep their files there."},
+        [](NodeId /*node*/, const Facts& facts) {
+          const int64_t free = facts.system.tmp_free.value_or(kLeastTmp);
+          return evidence_if(free < kLeastTmp, fmt::format("/tmp has room for {} bytes", free));
+        });
+}
 
 void find_small_shm(const Situation& situation, Diagnosis& diagnosis) {
   blame(situation, diagnosis,

@@ -1,7 +1,7 @@
 #include "base/lists.h"
 #include "causes/catalogue.h"
-#include "fabric/doubts.h"
-#include "fabric/engines.h"
+#include "libraries/doubts.h"
+#include "libraries/engines.h"
 #include "rules/rules.h"
 
 namespace allclear {
@@ -18,7 +18,12 @@ std::string state_of(const Situation& situation, const Doubt& doubt) {
   if (doubt.kind == Doubt::Kind::unknown)
     return !port->up ? "is down" : !port->carrier ? "has no carrier" : "has no address";
   if (doubt.kind == Doubt::Kind::slow) return "is on the management network";
+  if (doubt.kind == Doubt::Kind::unpaired) return "shares no subnet with the ports of some peers";
   if (port->medium == Medium::loopback) return "is the loopback interface";
+  const bool is_filtered = any(situation.fabric.rails, [&](const Rail& rail) {
+    return situation.fabric.spans(rail) && rail.has_port(doubt.port);
+  });
+  if (is_filtered) return "is on a network that lets no job's connections through";
   return fmt::format("{}is on no wire that all nodes share",
                      port->ipv4() ? "has " + port->ipv4()->text() + " and " : "");
 }
@@ -111,6 +116,10 @@ std::string summarise(const Situation& situation, const Doubt& doubt, const Node
     return fmt::format(
         "Your {}={} sends the job over the management network on {}, although the fabric works.",
         doubt.setting->name, doubt.setting->value, where);
+  }
+  if (doubt.kind == Doubt::Kind::unpaired) {
+    return fmt::format("Left to itself, {} pairs {} on {} with ports of other nodes that it can't reach.",
+                       doubt.library.title, interface, where);
   }
   return fmt::format("{}, {} takes {} on {}, and other nodes can't reach it there.",
                      doubt.setting != nullptr ? "With your " + doubt.setting->name : "Left to itself",

@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "fabric/engines.h"
+#include "libraries/engines.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
 

@@ -1,8 +1,6 @@
-#include <set>
-
-#include "fabric/link_faults.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
+#include "topology/link_faults.h"
 
 namespace allclear {
 namespace {
@@ -19,20 +17,69 @@ std::string describe(const Situation& situation, const LinkTrial& link) {
   return fmt::format("{} to {}: {}", situation.name(link.from.port), situation.name(link.to.port), outcome);
 }
 
-// Without a network that joins all nodes, whatever stands in its way is an error.
-Severity severity_of(const Situation& situation) {
-  return situation.fabric.layout == Layout::none ? Severity::error : Severity::warning;
-}
-
 // Whether an earlier rule has said why this stream failed.
 bool is_explained(const Situation& situation, Diagnosis& diagnosis, const Rail& rail, const LinkTrial& link,
                   const std::vector<Block>& blocks) {
   const bool filtered_at_an_end = any(blocks, [&](const Block& block) {
     return block.node == link.from.port.node || block.node == link.to.port.node;
   });
+  const auto lacks_route = [&](const Finding& finding) {
+    const bool at_an_end = has(finding.nodes, link.from.port.node) || has(finding.nodes, link.to.port.node);
+    return finding.cause == "no-route" && (at_an_end || rail.through_nodes);
+  };
   return (link.failed_connect && filtered_at_an_end) || reached_a_stranger(situation.snapshot, link) ||
          largest_packet_passed(situation.snapshot, situation.fabric, link) > 0 ||
-         (rail.routed && rail.network == Network::fabric && find_cause(diagnosis, "no-route") != nullptr);
+         (rail.routed && any(diagnosis.findings, lacks_route));
+}
+
+// One rail whose streams never ran, or went astray, is no less filtered than the rest of the node.
+void add_untried_ports(const Situation& situation, Finding& finding) {
+  if (finding.ports.empty()) return;
+  for (const auto& entry : situation.fabric.cabling.places) {
+    const Port& port = entry.first;
+    if (!has(finding.nodes, port.node) || situation.fabric.cabling.role_of(port) != Network::fabric) continue;
+    const bool open = any(situation.snapshot.links, [&](const LinkTrial& link) {
+      return link.passed() && (finding.outbound ? link.from : link.to).port == port;
+    });
+    if (!open) add_once(finding.ports, port);
+  }
+}
+
+// Nobody filters one network on every node, and leaves the rail beside it open, by accident.
+void spare_deliberate_filters(const Situation& situation, Finding& finding) {
+  if (situation.fabric.layout != Layout::shared) return;
+  for (const Rail& rail : situation.fabric.rails) {
+    const bool on_all =
+        all(rail.members, [&](const Endpoint& member) { return has(finding.ports, member.port); });
+    if (!on_all || rail.wanted_by_user) continue;
+    std::erase_if(finding.ports, [&](const Port& port) { return rail.has_port(port); });
+    finding.advice = "deliberate";
+    finding.values["port"] = shell_quote(rail.members[0].port.interface);
+  }
+}
+
+const char* why_a_filter(const Block& block) {
+  if (block.outbound) return "its own kernel refused the packets";
+  return block.link->failed_connect->login_answers ? "ssh's port there answers" : "other packets get there";
+}
+
+// Pairs that can't connect, although the sender reaches others and the receiver is reached by others.
+std::vector<EndpointPair> cut_pairs(const Rail& rail) {
+  if (rail.sweep == nullptr || rail.state != RailState::failing) return {};
+  std::vector<EndpointPair> failed = rail.sweep->unconnected;
+  for (const LinkTrial* link : rail.streams) {
+    if (link->failed_connect) failed.push_back({link->from, link->to});
+  }
+  std::map<NodeId, size_t> sent;
+  std::map<NodeId, size_t> received;
+  for (const EndpointPair& pair : failed) {
+    ++sent[pair.from.port.node];
+    ++received[pair.to.port.node];
+  }
+  const size_t tried = rail.sweep->offsets.size() + 1;
+  return filtered(failed, [&](const EndpointPair& pair) {
+    return sent[pair.from.port.node] < tried && received[pair.to.port.node] < tried;
+  });
 }
 
 }  // namespace
@@ -42,44 +89,52 @@ void find_firewalls(const Situation& situation, Diagnosis& diagnosis) {
   for (const bool outbound : {false, true}) {
     Finding finding{
         .cause = "firewall",
-        .severity = severity_of(situation),
+        .severity = situation.severity_for_network(),
         .confidence = Confidence::likely,
         .summary = outbound ? "A packet filter on {} stops its own outgoing TCP connections."
                             : "A packet filter on {}, or just before it, stops incoming TCP connections.",
         .outbound = outbound};
-    for (const Block& block :
-         filtered(blocks, [&](const Block& each) { return each.outbound == outbound; })) {
+    for (const Block& block : blocks) {
+      if (block.outbound != outbound) continue;
       const LinkTrial& link = *block.link;
       const Port& port = outbound ? link.from.port : link.to.port;
       if (outbound || link.failed_connect->login_answers) finding.confidence = Confidence::observed;
       finding.nodes.push_back(block.node);
       if (situation.fabric.cabling.role_of(port) == Network::fabric) add_once(finding.ports, port);
-      finding.evidence.push_back(describe(situation, link) +
-                                 (outbound ? "; its own kernel refused the packets"
-                                  : link.failed_connect->login_answers ? "; ssh's port there answers"
-                                                                       : "; the two ports hear each other"));
+      finding.evidence.push_back(describe(situation, link) + "; " + why_a_filter(block));
     }
-    // One rail whose streams never ran, or went astray, is no less filtered than the rest of the node.
-    for (const Segment& segment : situation.fabric.cabling.segments) {
-      for (const Port& port :
-           segment.role == Network::fabric && !finding.ports.empty() ? segment.ports : std::vector<Port>{}) {
-        const bool open = any(situation.snapshot.links, [&](const LinkTrial& link) {
-          return link.passed() && (outbound ? link.from : link.to).port == port;
-        });
-        if (has(finding.nodes, port.node) && !open) add_once(finding.ports, port);
-      }
-    }
+    add_untried_ports(situation, finding);
+    spare_deliberate_filters(situation, finding);
     add_finding(situation, diagnosis, finding);
+  }
+}
+
+// Such a rail looks sound to anybody who tries it, until a job happens to need that pair.
+void escalate_cut_pairs(const Situation& situation, Diagnosis& diagnosis) {
+  for (const Rail& rail : situation.fabric.rails) {
+    const auto pairs = cut_pairs(rail);
+    if (pairs.empty()) continue;
+    Finding* finding = first(diagnosis.findings, [&](const Finding& each) {
+      const bool of_streams = each.cause == "firewall" || each.cause == "no-route" || each.advice == "stream";
+      return of_streams &&
+             (has(each.nodes, pairs[0].from.port.node) || has(each.nodes, pairs[0].to.port.node));
+    });
+    if (finding == nullptr) continue;
+    finding->severity = Severity::error;
+    finding->evidence.push_back(fmt::format("{} can't connect to {}, although both talk to other nodes",
+                                            situation.name(pairs[0].from.port),
+                                            situation.name(pairs[0].to.port)));
   }
 }
 
 void find_strangers(const Situation& situation, Diagnosis& diagnosis) {
   Finding finding{.cause = "address-duplicate",
-                  .severity = severity_of(situation),
+                  .severity = situation.severity_for_network(),
                   .summary = "Another machine answers for an address of {}."};
   for (const LinkTrial& link : situation.snapshot.links) {
     if (!situation.snapshot.is_live(link.to.port.node) || !reached_a_stranger(situation.snapshot, link))
       continue;
+    if (!matters_to_jobs(situation.fabric, link)) continue;
     finding.nodes.push_back(link.to.port.node);
     finding.evidence.push_back(fmt::format("{} is answered for by {}, and {} has {}", link.to.address.text(),
                                            link.failed_connect->neighbour, situation.name(link.to.port),
@@ -94,19 +149,23 @@ void find_failed_links(const Situation& situation, Diagnosis& diagnosis) {
   const bool ambiguous = find_cause(diagnosis, "subnet-ambiguous") != nullptr;
   std::vector<const LinkTrial*> failed;
   for (const Rail& rail : fabric.rails) {
-    const auto streams = fabric.streams_of(rail);
+    const bool is_needless = rail.network != Network::fabric && !fabric.common.empty();
+    if (is_needless || rail.aside == Aside::dead_guess) continue;
+    const auto streams = rail.all_streams();
     const bool astray = any(streams, [](const LinkTrial* link) { return took_another_port(*link); });
     const bool unused = rail.state == RailState::failing ||
                         (rail.state == RailState::strays && rail.network == Network::fabric);
     if (!unused || (ambiguous && astray)) continue;
     append(failed, filtered(streams, [&](const LinkTrial* link) {
-             return (!link->passed() || took_another_port(*link)) &&
+             const bool went_astray =
+                 rail.routed ? !ends_without_route(fabric, *link).empty() : took_another_port(*link);
+             return (!link->passed() || went_astray) &&
                     !is_explained(situation, diagnosis, rail, *link, blocks);
            }));
   }
   Finding finding{
       .cause = "unexplained",
-      .severity = severity_of(situation),
+      .severity = situation.severity_for_network(),
       .nodes = common_ends(mapped(failed,
                                   [](const LinkTrial* link) {
                                     return NodeIds{link->from.port.node, link->to.port.node};

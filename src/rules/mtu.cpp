@@ -1,6 +1,6 @@
-#include "fabric/link_faults.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
+#include "topology/link_faults.h"
 
 namespace allclear {
 namespace {
@@ -9,15 +9,37 @@ namespace {
 std::vector<std::vector<Port>> groups_of(const Fabric& fabric) {
   std::vector<std::vector<Port>> groups;
   for (const Segment& segment : fabric.cabling.segments) {
+    if (segment.role != Network::fabric) continue;
     const size_t known = groups.size();
     for (const Rail& rail : fabric.rails) {
-      if (rail.routed || fabric.cabling.segment_of(rail.members[0].port) != &segment) continue;
-      groups.push_back(mapped(rail.members, [](const Endpoint& member) { return member.port; }));
+      if (rail.routed || rail.network != Network::fabric) continue;
+      if (fabric.cabling.segment_of(rail.members[0].port) == &segment) groups.push_back(rail.ports());
     }
     if (groups.size() == known) groups.push_back(segment.ports);
-    if (segment.role != Network::fabric) groups.resize(known);
+  }
+  for (const Rail& rail : fabric.rails) {
+    if (!rail.routed || rail.through_nodes || rail.network != Network::fabric) continue;
+    // It takes the place of its parts in each rack.
+    std::erase_if(groups, [&](const std::vector<Port>& group) { return rail.has_port(group[0]); });
+    groups.push_back(rail.ports());
   }
   return groups;
+}
+
+bool rides_on_a_narrower_port(const Situation& situation, const Port& port) {
+  const Facts& facts = situation.snapshot.facts(port.node);
+  const Interface& own = situation.snapshot.interface(port);
+  return any(physical_ports(facts, own),
+             [&](const std::string& name) { return facts.interface(name)->mtu < own.mtu; });
+}
+
+// Lowering all nodes to match one bad switch port would slow them all. A bridge or a VLAN whose own port is
+// narrower is the one case that a repair on the odd node mends.
+void keep_to_the_odd_nodes(const Situation& situation, Finding& finding) {
+  if (finding.nodes.size() == nodes_of(finding.ports).size()) return;
+  std::erase_if(finding.ports, [&](const Port& port) { return !has(finding.nodes, port.node); });
+  std::erase_if(finding.ports, [&](const Port& port) { return !rides_on_a_narrower_port(situation, port); });
+  finding.mtu = finding.ports.empty() ? 0 : situation.snapshot.interface(finding.ports[0]).mtu;
 }
 
 // All groups make one finding, but each needs a repair of its own.
@@ -39,7 +61,7 @@ std::optional<Finding> between_ports(const Situation& situation, const std::vect
   if (by_mtu.size() < 2) return std::nullopt;
   Finding finding{.cause = "mtu-mismatch",
                   .summary =
-                      "At {}, ports on one wire have different MTUs. Larger packets than the smallest are "
+                      "At {}, ports of one network have different MTUs. Larger packets than the smallest are "
                       "lost, unless the library agrees on a size as TCP does.",
                   .ports = ports};
   size_t most = 0;
@@ -76,9 +98,11 @@ std::optional<Finding> on_the_path(const Situation& situation, const std::vector
                                            situation.name(link.from.port), situation.name(link.to.port), sent,
                                            largest));
   }
+  if (ends.empty()) return std::nullopt;
   finding.nodes = common_ends(ends);
-  if (situation.fabric.layout == Layout::none) finding.severity = Severity::error;
-  return ends.empty() ? std::nullopt : std::optional(finding);
+  finding.severity = situation.severity_for_network();
+  keep_to_the_odd_nodes(situation, finding);
+  return finding;
 }
 
 }  // namespace
@@ -87,8 +111,7 @@ void find_mtu_faults(const Situation& situation, Diagnosis& diagnosis) {
   auto groups = groups_of(situation.fabric);
   const size_t on_one_wire = groups.size();
   for (const Rail& rail : situation.fabric.rails) {
-    if (rail.routed || rail.network != Network::fabric)
-      groups.push_back(mapped(rail.members, [](const Endpoint& member) { return member.port; }));
+    if (rail.through_nodes || rail.network != Network::fabric) groups.push_back(rail.ports());
   }
   std::vector<Finding> narrow;
   std::vector<Finding> unequal;

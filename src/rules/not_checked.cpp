@@ -1,6 +1,7 @@
 #include "base/lists.h"
-#include "fabric/engines.h"
+#include "libraries/engines.h"
 #include "rules/rules.h"
+#include "schedule/pair_sweeps.h"
 
 namespace allclear {
 namespace {
@@ -86,6 +87,12 @@ void list_what_was_not_checked(const Situation& situation, Diagnosis& diagnosis)
     for (const NotChecked& gap : snapshot.facts(node).not_checked)
       list.push_back({gap.what, snapshot.name(node) + ": " + gap.why});
   }
+  if (situation.fabric.nodes.size() > kMaxNodesWithAllPairs) {
+    list.push_back(
+        {"pairs", fmt::format("beyond {} nodes, each connects only to those 1, 2, 4, 8... places after it",
+                              kMaxNodesWithAllPairs)});
+  }
+  list_slow_networks(situation, diagnosis);
   list_gpus(situation, list);
   list_hidden_by_rights(situation, list);
   list_rdma(situation, list);

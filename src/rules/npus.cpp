@@ -1,7 +1,7 @@
 #include <set>
 
 #include "causes/catalogue.h"
-#include "fabric/engines.h"
+#include "libraries/engines.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
 

@@ -1,9 +1,9 @@
 #include <set>
 
-#include "fabric/engines.h"
-#include "fabric/link_faults.h"
+#include "libraries/engines.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
+#include "topology/link_faults.h"
 
 namespace allclear {
 namespace {
@@ -13,9 +13,26 @@ constexpr size_t kMostPairs = 4096;
 std::vector<Port> fabric_ports(const Fabric& fabric) {
   std::vector<Port> ports;
   for (const Segment& segment : fabric.cabling.segments) {
-    if (segment.role == Network::fabric) append(ports, segment.ports);
+    append(ports, filtered(segment.ports, [&](const Port& port) {
+             return fabric.cabling.role_of(port) == Network::fabric;
+           }));
   }
   return ports;
+}
+
+// The nodes of each wire of the fabric, and of each routed rail.
+std::vector<NodeIds> fabric_groups(const Fabric& fabric) {
+  std::vector<NodeIds> groups;
+  for (const Segment& segment : fabric.cabling.segments) {
+    if (segment.role == Network::fabric) groups.push_back(segment.nodes);
+  }
+  for (const Rail& rail : fabric.rails) {
+    if (!rail.routed || rail.network != Network::fabric) continue;
+    std::vector<Port> ports = rail.ports();
+    append(ports, rail.absent);
+    groups.push_back(nodes_of(ports));
+  }
+  return groups;
 }
 
 Finding mesh_finding(const Situation& situation) {
@@ -47,14 +64,13 @@ std::vector<std::pair<NodeId, NodeId>> uncabled_pairs(const Situation& situation
       explained.insert(finding.nodes.begin(), finding.nodes.end());
   }
   const Fabric& fabric = situation.fabric;
+  const std::vector<NodeIds> groups = fabric_groups(fabric);
   return filtered(fabric.unjoined_pairs(kMostPairs), [&](const std::pair<NodeId, NodeId>& pair) {
-    const auto holds_both = [&](const Segment& segment) {
-      return segment.role == Network::fabric &&
-             std::binary_search(segment.nodes.begin(), segment.nodes.end(), pair.first) &&
-             std::binary_search(segment.nodes.begin(), segment.nodes.end(), pair.second);
+    const auto holds_both = [&](const NodeIds& group) {
+      return std::binary_search(group.begin(), group.end(), pair.first) &&
+             std::binary_search(group.begin(), group.end(), pair.second);
     };
-    return !explained.contains(pair.first) && !explained.contains(pair.second) &&
-           !any(fabric.cabling.segments, holds_both);
+    return !explained.contains(pair.first) && !explained.contains(pair.second) && !any(groups, holds_both);
   });
 }
 
@@ -62,7 +78,10 @@ std::vector<std::pair<NodeId, NodeId>> uncabled_pairs(const Situation& situation
 
 void find_missing_routes(const Situation& situation, Diagnosis& diagnosis) {
   const Fabric& fabric = situation.fabric;
-  if (fabric.layout == Layout::mesh) return diagnosis.findings.push_back(mesh_finding(situation));
+  if (fabric.layout == Layout::mesh) {
+    diagnosis.findings.push_back(mesh_finding(situation));
+    return;
+  }
   if (fabric.layout != Layout::management && fabric.layout != Layout::none) return;
   const std::vector<Port> closed = closed_gateways(situation.snapshot, fabric);
   add_finding(situation, diagnosis,
@@ -80,9 +99,7 @@ void find_missing_routes(const Situation& situation, Diagnosis& diagnosis) {
   if (pairs.empty()) return;
 
   std::set<NodeId> cabled;
-  for (const Segment& segment : fabric.cabling.segments) {
-    if (segment.role == Network::fabric) cabled.insert(segment.nodes.begin(), segment.nodes.end());
-  }
+  for (const NodeIds& group : fabric_groups(fabric)) cabled.insert(group.begin(), group.end());
   Finding finding{.cause = "no-route",
                   .severity = fabric.layout == Layout::none ? Severity::error : Severity::warning};
   for (const auto& [a, b] : pairs) {

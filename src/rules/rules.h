@@ -21,6 +21,14 @@ void find_address_faults(const Situation& situation, Diagnosis& diagnosis);
 void find_ambiguous_subnets(const Situation& situation, Diagnosis& diagnosis);
 void find_detached_ports(const Situation& situation, Diagnosis& diagnosis);
 void find_missing_routes(const Situation& situation, Diagnosis& diagnosis);
+void find_routed_rail_faults(const Situation& situation, Diagnosis& diagnosis);
+void find_source_only_rails(const Situation& situation, Diagnosis& diagnosis);
+void find_shadowed_addresses(const Situation& situation, Diagnosis& diagnosis);
+void find_unmet_fabric_choice(const Situation& situation, Diagnosis& diagnosis);
+void find_idle_ports(const Situation& situation, Diagnosis& diagnosis);
+void list_slow_networks(const Situation& situation, Diagnosis& diagnosis);
+void escalate_cut_pairs(const Situation& situation, Diagnosis& diagnosis);
+void find_full_disks(const Situation& situation, Diagnosis& diagnosis);
 void find_failed_links(const Situation& situation, Diagnosis& diagnosis);
 void find_passing_silences(const Situation& situation, Diagnosis& diagnosis);
 

@@ -1,4 +1,4 @@
-#include "fabric/engines.h"
+#include "libraries/engines.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
 

@@ -1,5 +1,4 @@
 #include "base/lists.h"
-#include "fabric/hearing_groups.h"
 #include "rules/rules.h"
 
 namespace allclear {
@@ -32,7 +31,7 @@ Strings astray_streams(const Situation& situation, const std::vector<Endpoint>& 
   for (const Rail& rail : situation.fabric.rails) {
     const Endpoint* own = rail.on(sharers[0].port.node);
     if (own == nullptr || !has(sharers, *own)) continue;
-    for (const LinkTrial* link : situation.fabric.streams_of(rail)) {
+    for (const LinkTrial* link : rail.streams) {
       if (link->from != *own || link->left_by.empty() || link->left_by == own->port.interface) continue;
       add_once(ports, own->port);
       evidence.push_back(fmt::format("{}: packets from {} on {} leave by {}{}",
@@ -49,12 +48,16 @@ Strings astray_streams(const Situation& situation, const std::vector<Endpoint>& 
 void find_ambiguous_subnets(const Situation& situation, Diagnosis& diagnosis) {
   Finding finding{.cause = "subnet-ambiguous"};
   Strings streams;
+  bool shares_with_logins = false;
   for (const NodeId node : situation.fabric.nodes) {
     for (const std::vector<Endpoint>& sharers : subnet_sharers(situation, node)) {
       const Strings astray = astray_streams(situation, sharers, finding.ports);
       if (astray.empty()) continue;
       append(streams, astray);
       finding.nodes.push_back(node);
+      shares_with_logins |= any(sharers, [&](const Endpoint& member) {
+        return holds_default_route(situation.snapshot.facts(node), member.port.interface);
+      });
       finding.evidence.push_back(fmt::format(
           "{}: {} are in {}", situation.snapshot.name(node),
           listed(mapped(sharers,
@@ -71,6 +74,10 @@ void find_ambiguous_subnets(const Situation& situation, Diagnosis& diagnosis) {
       "no "
       "bandwidth, and a library that uses its address may fail to connect.",
       situation.names(finding.nodes));
+  if (shares_with_logins) {
+    finding.ports.clear();
+    finding.advice = "lan";
+  }
   finding.evidence = first_few(finding.evidence, 4);
   append(finding.evidence, first_few(streams, 4));
   diagnosis.findings.push_back(finding);

@@ -1,8 +1,8 @@
 #include "rules/situation.h"
 
 #include "base/lists.h"
-#include "fabric/engines.h"
 #include "inventory/ranges.h"
+#include "libraries/engines.h"
 
 namespace allclear {
 
@@ -34,6 +34,14 @@ std::string Situation::name(const RdmaEnd& end) const {
 
 Severity Situation::severity_for(Engine faulty) const {
   return faulty == engine || program_uses(snapshot, faulty) ? Severity::error : Severity::warning;
+}
+
+bool Situation::has_only_general_network() const {
+  return all(fabric.chosen, [&](const Rail& rail) {
+    return any(rail.members, [&](const Endpoint& member) {
+      return holds_default_route(snapshot.facts(member.port.node), member.port.interface);
+    });
+  });
 }
 
 NodeIds distinct(NodeIds nodes) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fabric/measurement.h"
-#include "fabric/plan.h"
+#include "libraries/measurement.h"
+#include "libraries/plan.h"
 #include "model/finding.h"
 
 namespace allclear {
@@ -19,6 +19,12 @@ struct Situation {
   // A fault of the deciding engine, or of one that the user's program uses, is an error. Another's is a
   // warning.
   [[nodiscard]] Severity severity_for(Engine faulty) const;
+  // What stands in for the fabric is the network that the nodes also use for everything else.
+  [[nodiscard]] bool has_only_general_network() const;
+  // Without a network that joins all nodes, whatever stands in its way is an error.
+  [[nodiscard]] Severity severity_for_network() const {
+    return fabric.layout == Layout::none ? Severity::error : Severity::warning;
+  }
   // "node[1-6] and head"
   [[nodiscard]] std::string names(const NodeIds& nodes) const;
   // For a command line: 'node[1-6]' ops@head:2222

@@ -1,8 +1,8 @@
 #include "base/units.h"
-#include "fabric/pairs.h"
-#include "fabric/slow_links.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
+#include "topology/pairs.h"
+#include "topology/slow_links.h"
 
 namespace allclear {
 namespace {

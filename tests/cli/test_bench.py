@@ -128,7 +128,7 @@ def test_a_baseline_of_another_run_is_wrong_usage(here, arguments, words):
 
 def test_a_tuning_result_is_used_with_a_notice_and_outlasts_that_of_another_engine(lab):
     cluster = lab("use healthy\nset */*f1np1 rate=200mbit")
-    cluster.sh("mkdir -p ~/.config/allclear; cp tests/fabric/tuned-format1.json ~/.config/allclear/tuned.json")
+    cluster.sh("mkdir -p ~/.config/allclear; cp tests/schedule/tuned-format1.json ~/.config/allclear/tuned.json")
     assert "# Tuning: " in cluster.sh(f"{BENCH} all_reduce $LAB_NODES -b 256K -e 256K --tune --tune-seconds 8")
     assert "NCCL_BUFFSIZE=33554432" in cluster.sh("allclear env $LAB_NODES")
     outcome = cluster.run("allclear run $LAB_NODES -- printenv NCCL_BUFFSIZE")

@@ -26,6 +26,9 @@ FAULTS = {
     "use switch:4\non switch ip link set node3.enp1s0f1np1 down": ("degraded", [("link-down", ["node3"])]),
     "use healthy\non node2 ip link set enP2p1s0f1np1 down": ("usable", [("link-down", ["node2"])]),
     "use healthy\non node2 mount -o remount,size=1m /dev/shm": ("usable", [("shm-too-small", ["node2"])]),
+    "use switch:3\non node2 mount -o remount,size=64k /tmp": ("broken", [("disk-full", ["node2"])]),
+    "use switch:4\nset */enp1s0f1np1 rate=200mbit\nset node3/enp1s0f1np1 rate=120mbit":
+        ("degraded", [("link-slow", ["node3"])]),
     "use healthy\non node1 " + OUTBOUND % "drop": ("broken", [("firewall", ["node1"])]),
     "use healthy\non node2 " + OUTBOUND % "reject": ("broken", [("firewall", ["node2"])]),
     "use healthy\nfirewall node1 meta l4proto tcp tcp sport != 22 drop": ("broken", [("firewall", ["node1"])]),

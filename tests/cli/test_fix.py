@@ -1,8 +1,8 @@
 """fix repairs the network, and leaves it as it was whenever it can't finish."""
 
 import pytest
-from repairs import FIX, assert_repaired, state_of
-from scenarios import DROP, RENAMED
+from repairs import FIX, assert_repaired, assert_sound, state_of
+from scenarios import DROP, RENAMED, SLOW
 
 SCENARIOS = [
     "unaddressed", "mtu", "mtu-switch", "duplicate", "miscabled", "miscabled-mesh", "firewall", "linklocal-strict",
@@ -19,13 +19,14 @@ SCENARIOS = [
 def test_repair_repeat_and_undo(broken, scenario):
     cluster = broken(scenario)
     report = cluster.run(FIX + " --json").report
-    assert report["verdict"] == "clear" and all(step["applied"] for step in report["repairs"]), report
+    assert_sound(report, filtered="firewall" in scenario)
+    assert all(step["applied"] for step in report["repairs"]), report
     assert (report["measurements"][0]["network"], report["measurements"][0]["wrong"]) == ("fabric", 0)
     cluster.assert_nothing_left()
 
     repaired = state_of(cluster)
     again = cluster.run(FIX + " --json").report
-    assert (again["verdict"], again["repairs"], state_of(cluster)) == ("clear", [], repaired)
+    assert (again["verdict"], again["repairs"], state_of(cluster)) == (report["verdict"], [], repaired)
     cluster.sh("allclear fix $LAB_NODES --undo --yes")
     assert state_of(cluster) == cluster.before
 
@@ -38,7 +39,7 @@ def test_without_apply_it_prints_commands_that_work(broken, scenario):
     for step in outcome.report["repairs"]:
         assert step["command"] in outcome.err
         cluster.on(step["node"], step["command"].removeprefix("sudo "))
-    assert_repaired(cluster)
+    assert_repaired(cluster, filtered=scenario == "firewall")
 
 
 def test_it_asks_first(broken):
@@ -144,7 +145,7 @@ def test_a_port_that_carries_a_job_is_refused(broken):
                                     "grep -q Applied /tmp/test-out && lab-on node2 pgrep -f 'internal stream-sen[d]'"],
                          ids=["applying", "between-logins", "checking"])
 def test_killing_the_controller_leaves_each_node_as_it_was(broken, moment):
-    cluster = broken("duplicate")
+    cluster = broken("use duplicate" + SLOW)
     cluster.sh(f"{FIX} --connect-timeout 3 &> /tmp/test-out & sleep 0")
     cluster.until(moment)
     cluster.sh("kill -KILL $(pgrep -f '^allclear fix')")
@@ -153,7 +154,7 @@ def test_killing_the_controller_leaves_each_node_as_it_was(broken, moment):
 
 
 def test_a_node_that_no_fresh_login_reaches_rolls_back_by_itself(broken):
-    cluster = broken("mtu")
+    cluster = broken("use mtu" + SLOW)
     cluster.sh(f"({FIX} --connect-timeout 2; echo status $?) &> /tmp/test-out & sleep 0")
     cluster.until("lab-on node2 pgrep -f 'internal stream-sen[d]'")
     cluster.on("node2", "kill $(ss -Hltnp sport 22 | grep -o 'pid=[0-9]*' | head -1 | cut -d= -f2)")

@@ -47,7 +47,7 @@ def test_network_manager_brings_the_repairs_back_after_a_reboot(with_services):
 def test_ufw_is_used_where_it_rules(broken):
     cluster = broken(f"use healthy\n{UFW}")
     assert "sudo ufw prepend allow in on enp1s0f1np1 from 192.168.100.1" in cluster.sh(FIX)
-    assert_repaired(cluster)
+    assert_repaired(cluster, filtered=True)
     cluster.sh(UNDO)
     assert "192.168" not in cluster.on("node2", "ufw status")
 
@@ -68,7 +68,7 @@ def test_firewalld_is_used_where_it_runs_and_keeps_its_own_sources(with_services
     assert cluster.check().faults == [("firewall", ["node2"])]
     cluster.sh(FIX + " --persist")
     cluster.on("node2", "firewall-cmd --reload")
-    assert_repaired(cluster)
+    assert_repaired(cluster, filtered=True)
     cluster.sh(UNDO)
     assert cluster.on("node2", f"{TRUSTED}; {TRUSTED} --permanent") == "\n192.168.100.1\n"
 
@@ -80,6 +80,6 @@ def test_legacy_iptables_is_used_where_it_is_the_default(broken):
         iptables-legacy -A INPUT ! -i lo -p tcp --syn ! --dport 22 -j DROP""")
     before = cluster.on("node2", "iptables-legacy -S")
     assert "sudo iptables -w -I INPUT -i enp1s0f1np1 -s 192.168.100.1 -j ACCEPT" in cluster.sh(FIX)
-    assert_repaired(cluster)
+    assert_repaired(cluster, filtered=True)
     cluster.sh(UNDO)
     assert cluster.on("node2", "iptables-legacy -S") == before

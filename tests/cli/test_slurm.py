@@ -1,6 +1,10 @@
 """Inside an allocation of a real Slurm."""
 
+import re
+import shlex
+
 import pytest
+from harness import ALLCLEAR, ROOT
 
 SALLOC = "SLURM_CONF=$LAB_DIR/slurm/slurm.conf salloc --quiet"
 # What a batch script for all tasks would have.
@@ -63,3 +67,20 @@ def test_a_prolog_checks_its_own_node_and_starts_no_step(here):
     prolog = "SLURM_SCRIPT_CONTEXT=prolog_slurmd SLURM_JOB_ID=7 SLURM_JOB_NODELIST='a[1-2]'"
     report = here(f"{prolog} allclear check --json").report
     assert (report["verdict"], len(report["nodes"])) == ("clear", 1)
+
+
+def test_the_guides_prolog_drains_the_faulty_nodes_and_no_other(lab):
+    guide = (ROOT / "docs/guides/slurm.md").read_text()
+    prolog = re.search(r"```sh\n(#!/bin/sh\n.*?)```", guide, re.DOTALL)[1]
+    prolog = prolog.replace("/usr/bin/allclear", "/tmp/test-allclear")
+    cluster = lab("use switch:4\non switch ip link set node2.enp1s0f1np1 down")
+    cluster.sh(f"printf %s {shlex.quote(prolog)} > $LAB_DIR/prolog; chmod +x $LAB_DIR/prolog")
+    # On node4, allclear can't even start.
+    for node in ("node1", "node2", "node3"):
+        cluster.on(node, f"ln -s {ALLCLEAR} /tmp/test-allclear")
+    cluster.sh("SLURM_LAB_PROLOG=$LAB_DIR/prolog tests/lab/slurm true")
+    slurm = "export SLURM_CONF=$LAB_DIR/slurm/slurm.conf;"
+    assert cluster.sh(f"{slurm} srun -w node3 hostname") == "node3\n"
+    for node in ("node2", "node4"):
+        cluster.sh(f"{slurm} sbatch --no-requeue -o /dev/null -w {node} --wrap true")
+    cluster.until(f"{slurm} sinfo -h -t drain -o %N | grep -qxF 'node[2,4]'")

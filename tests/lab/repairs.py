@@ -22,8 +22,15 @@ def state_of(cluster):
     return {node: cluster.on(node, STATE) for node in cluster.nodes}
 
 
-def assert_repaired(cluster, hosts="$LAB_NODES"):
+def assert_sound(report, filtered=False):
+    """A filter is opened on the fabric only, so Open MPI still needs settings that keep it off the other port."""
+    outcome = (report["verdict"], [cause for cause, _ in report.faults])
+    assert outcome == (("usable", ["interface-wrong"]) if filtered else ("clear", [])), report
+
+
+def assert_repaired(cluster, hosts="$LAB_NODES", filtered=False):
     report = cluster.check(hosts)
+    assert_sound(report, filtered)
     proof = report["measurements"][0]
-    assert (report["verdict"], proof["network"], proof["wrong"]) == ("clear", "fabric", 0), report
+    assert (proof["network"], proof["wrong"]) == ("fabric", 0), report
     assert (proof["ranks"], proof["bytes"]) == (len(cluster.nodes), 16 * MIB)

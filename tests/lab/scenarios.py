@@ -7,3 +7,6 @@ switch leaf */ens3f0 net=10.77.0.0/24"""
 
 # A rule against every new connection but ssh's.
 DROP = "tcp flags & (syn|ack) == syn tcp dport != { 22, 2200 } drop"
+
+# On a fast link a stream is over too soon to be caught at work.
+SLOW = "\nset */*f1np1 rate=400mbit"

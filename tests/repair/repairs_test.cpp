@@ -36,24 +36,16 @@ TEST(Repairs, MakeAnyAddressingWorkAndTakeNothingFromALogin) {
         if (dice.chance(85) && !taken_here) own.push_back(address);
       }
     }
-    const auto build = [&] {
-      ModelCluster cluster(nodes);
-      for (const auto& [port, own] : addresses)
-        cluster.plug(port.node, port.interface, port.interface, own.empty() ? "" : own.back());
-      return cluster;
-    };
+    ModelCluster repaired(nodes);
+    for (const auto& [port, own] : addresses)
+      repaired.plug(port.node, port.interface, port.interface, own.empty() ? "" : own.back());
     for (int pass = 0; pass < 3; ++pass) {
-      ModelCluster cluster = build();
-      for (const auto& [node, steps] : cluster.check().repairs.steps) {
-        for (const RepairStep& step : steps) {
-          const Strings command = words(step.command);
-          ASSERT_NE(step.port, "eno1");
-          Strings& own = addresses[{node, step.port}];
-          command[2] == "add" ? own.push_back(command[3]) : static_cast<void>(std::erase(own, command[3]));
-        }
+      const Repairs repairs = repaired.check().repairs;
+      for (const auto& entry : repairs.steps) {
+        for (const RepairStep& step : entry.second) ASSERT_NE(step.port, "eno1");
       }
+      repaired.apply(repairs);
     }
-    ModelCluster repaired = build();
     const Assessment after = repaired.check();
     ASSERT_THAT(faults_of(after), IsEmpty()) << seed;
     ASSERT_EQ(after.situation.fabric.chosen.size(), wires) << seed;
@@ -88,7 +80,7 @@ TEST(Repairs, SpeakTheNodesOwnFirewall) {
   for (const auto& [tool, command] : commands) {
     ModelCluster cluster(2);
     cluster.plug_all("p0", 100);
-    cluster.firewalled = {1};
+    cluster.network.filters = {{.node = 1}};
     cluster.facts(1).administration.firewall = tool;
     EXPECT_THAT(commands_on(cluster.check().repairs, 1), ElementsAre(command));
   }

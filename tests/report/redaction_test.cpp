@@ -47,7 +47,7 @@ TEST(Redaction, ChangesNoDiagnosis) {
   ModelCluster cluster(3);
   cluster.plug_all("p0", 100);
   cluster.add_gpus(1);
-  cluster.firewalled = {1};
+  cluster.network.filters = {{.node = 1}};
   cluster.snapshot.nodes[1].host = {.name = "fabric.lab.corp", .user = "nccl"};
   cluster.facts(0).gpus.driver_version = "10.0.0.1";
   const Assessment real = cluster.check();

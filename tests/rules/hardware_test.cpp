@@ -1,5 +1,5 @@
 // Faults of hardware that neither the lab nor a stand-in can show.
-#include "fabric/gpu_code.h"
+#include "libraries/gpu_code.h"
 #include "rules/bandwidth.h"
 #include "support/model_cluster.h"
 #include "support/testing.h"

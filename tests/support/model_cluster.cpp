@@ -2,9 +2,56 @@
 
 #include "base/deadline.h"
 #include "base/lists.h"
-#include "fabric/engines.h"
+#include "support/model_libraries.h"
 
 namespace allclear {
+namespace {
+
+// The word after `key`, or "".
+std::string word_after(const Strings& command, const std::string& key) {
+  const auto found = std::find(command.begin(), command.end(), key);
+  return found != command.end() && found + 1 != command.end() ? *(found + 1) : "";
+}
+
+void change_address(Facts& facts, Interface& port, bool add, const Cidr& address) {
+  if (add) {
+    // IPv4 comes before IPv6.
+    const auto place = std::find_if(port.addresses.begin(), port.addresses.end(),
+                                    [](const Cidr& each) { return each.ip.is_v6(); });
+    port.addresses.insert(place, address);
+    facts.routes.push_back({address.subnet(), std::nullopt, port.name});
+    return;
+  }
+  std::erase(port.addresses, address);
+  std::erase_if(facts.routes, [&](const Route& route) {
+    return route.interface == port.name && route.destination == address.subnet();
+  });
+}
+
+void run_command(Facts& facts, const RepairStep& step) {
+  const Strings command = words(step.command);
+  Interface& port = *first(facts.interfaces, [&](const Interface& each) { return each.name == step.port; });
+  const int64_t table = parse_integer(word_after(command, "table")).value_or(kMainTable);
+  if (command[0] == "sysctl") {
+    if (contains(step.command, "arp_ignore")) port.arp_ignore = 1;
+  } else if (command[0] != "ip") {
+    return;
+  } else if (command[1] == "address") {
+    change_address(facts, port, command[2] == "add", *Cidr::parse(command[3]));
+  } else if (command[1] == "route") {
+    const auto destination = Cidr::parse(contains(command[3], "/") ? command[3] : command[3] + "/32");
+    (table == kMainTable ? facts.routes : facts.policy_routes)
+        .push_back({*destination, IpAddress::parse(word_after(command, "via")), port.name, 0, table});
+  } else if (command[1] == "rule") {
+    facts.routing_rules.push_back({.from = Cidr::parse(word_after(command, "from")), .table = table});
+  } else if (const auto mtu = parse_integer(word_after(command, "mtu"))) {
+    port.mtu = static_cast<int>(*mtu);
+  } else {
+    port.up = true;
+  }
+}
+
+}  // namespace
 
 ModelCluster::ModelCluster(size_t nodes) {
   for (NodeId node = 0; node < nodes; ++node) {
@@ -31,7 +78,7 @@ Interface& ModelCluster::plug(NodeId node, const std::string& name, const std::s
     facts(node).routes.push_back({parsed->subnet(), std::nullopt, name});
   }
   port.addresses.push_back(*Cidr::parse("fe80::" + serial + "/64"));
-  wires_[{node, name}] = wire;
+  network.wires[{node, name}] = wire;
   return ports.emplace_back(port);
 }
 
@@ -42,6 +89,27 @@ void ModelCluster::plug_all(const std::string& name, int subnet) {
          count < 200 ? fmt::format("192.168.{}.{}/24", subnet, node + 1)
                      : fmt::format("10.{}.{}.{}/16", subnet, node / 200, node % 200 + 1));
   }
+}
+
+void ModelCluster::route(NodeId node, const std::string& name, int subnet, int64_t table) {
+  const auto address = [&](size_t host) {
+    return fmt::format("172.{}.{}.{}", subnet, node / 100, node % 100 * 2 + host);
+  };
+  const std::string wire = fmt::format("{} of {}", subnet, node);
+  const IpAddress gateway = *IpAddress::parse(address(0));
+  plug(node, name, wire, address(1) + "/31");
+  network.routers[std::to_string(subnet)][wire] = gateway;
+  const Route route{*Cidr::parse(fmt::format("172.{}.0.0/16", subnet)), gateway, name, 0, table};
+  if (table == kMainTable) {
+    facts(node).routes.push_back(route);
+    return;
+  }
+  facts(node).policy_routes.push_back(route);
+  facts(node).routing_rules.push_back({table, Cidr::parse(address(1) + "/32"), "", table});
+}
+
+void ModelCluster::route_all(const std::string& name, int subnet, int64_t table) {
+  for (NodeId node = 0; node < snapshot.nodes.size(); ++node) route(node, name, subnet, table);
 }
 
 void ModelCluster::add_rdma(NodeId node, const std::string& interface, const std::string& device) {
@@ -71,39 +139,60 @@ void ModelCluster::export_everywhere(const std::string& name, const std::string&
   for (Node& node : snapshot.nodes) node.facts->settings.push_back({name, value, kFromController});
 }
 
-std::string ModelCluster::wire_of(const Port& port) const {
-  return wires_.contains(port) ? wires_.at(port) : "none";
-}
-
 void ModelCluster::run(ProbeRound& round) const {
   for (Probe& probe : round.probes) {
-    // Linux answers ARP for any of its addresses on any port, but neighbour discovery only on the right one.
-    const Interface* reached = first(snapshot.facts(probe.to.node).interfaces, [&](const Interface& port) {
-      return wire_of({probe.to.node, port.name}) == wire_of(probe.from) &&
-             (!probe.address.is_v6() || port.name == probe.to.interface);
-    });
-    if (reached == nullptr) continue;
-    probe.answered_by = reached->mac;
-    if (!firewalled.contains(probe.to.node)) probe.arrived_on = reached->name;
+    const Delivery packet = network.send_on(snapshot.nodes, {probe.from, {}}, probe.to.node, probe.address);
+    if (!packet.arrival) continue;
+    probe.answered_by = snapshot.interface(*packet.arrival).mac;
+    if (!packet.filtered) probe.arrived_on = packet.arrival->interface;
+  }
+  for (RouteLookup& lookup : round.lookups) {
+    const Facts& own = snapshot.facts(lookup.from.node);
+    if (const Route* bound = ModelNetwork::route(own, lookup.source, lookup.destination)) {
+      lookup.exit = bound->interface;
+      lookup.gateway = bound->gateway;
+    }
+    if (const Route* unbound = ModelNetwork::route(own, std::nullopt, lookup.destination))
+      lookup.unbound_exit = unbound->interface;
+  }
+  for (PairSweep& sweep : round.sweeps) run(sweep);
+}
+
+void ModelCluster::run(PairSweep& sweep) const {
+  for (size_t place = 0; place < sweep.members.size(); ++place) {
+    for (const size_t offset : sweep.offsets) {
+      const Endpoint& from = sweep.members[place];
+      const Endpoint& to = sweep.members[(place + offset) % sweep.members.size()];
+      if (!network.connects(snapshot.nodes, from.port.node, from.address, to.port.node, to.address))
+        sweep.unconnected.push_back({from, to});
+    }
   }
 }
 
 void ModelCluster::run(LinkTrial& link) const {
-  const auto exit = [&](const Endpoint& from, const Endpoint& to) {
-    const Route* route = snapshot.facts(from.port.node).route_to(to.address);
-    return link.pinned || to.address.needs_scope() || route == nullptr ? from.port.interface : route->interface;
+  const auto send = [&](const Endpoint& from, const Endpoint& to, bool pinned) {
+    if (pinned || to.address.needs_scope())
+      return network.send_on(snapshot.nodes, from, to.port.node, to.address);
+    return network.send(snapshot.nodes, from.port.node, from.address, to.port.node, to.address);
   };
-  link.left_by = exit(link.from, link.to);
-  link.replied_by = exit(link.to, link.from);
-  const std::string wire = wire_of({link.from.port.node, link.left_by});
-  const bool arrives = any(snapshot.facts(link.to.port.node).interfaces, [&](const Interface& port) {
-    return wire_of({link.to.port.node, port.name}) == wire;
-  });
-  if (!arrives || firewalled.contains(link.to.port.node)) link.error = "no answer";
-  link.bytes = 1'000'000'000;
-  link.seconds = 1;
+  const Delivery request = send(link.from, link.to, link.pinned);
+  const Delivery answer = send(link.to, link.from, false);
+  link.left_by = request.exit;
+  link.replied_by = answer.exit;
   link.busy_share = 0;
-  if (!link.passed()) link.failed_connect = FailedConnect{};
+  const bool answered = answer.arrival && !answer.banned;
+  if (!request.arrival || request.filtered || !answered) {
+    link.error = "no answer";
+    link.failed_connect = FailedConnect{.login_answers = request.arrival && !request.banned && answered,
+                                        .request_arrived = request.arrival && !request.filtered};
+  } else {
+    const int mtu = std::min(snapshot.interface(*request.arrival).mtu,
+                             snapshot.interface({link.from.port.node, request.exit}).mtu);
+    link.stalled = (link.packet_bytes > 0 ? link.packet_bytes : mtu) > request.largest_packet;
+    if (link.stalled) link.error = "the stream stalled";
+    link.bytes = static_cast<int64_t>(request.bits_per_second / 8);
+    link.seconds = 1;
+  }
   if (tamper_with_link) tamper_with_link(link);
 }
 
@@ -116,54 +205,52 @@ void ModelCluster::run(RdmaTrial& trial) const {
 }
 
 void ModelCluster::run(CollectiveTrial& trial) const {
-  const Fabric fabric = survey_fabric(snapshot);
-  const bool rdma = trial.engine == Engine::nccl && fabric.uses_rdma();
-  for (const Participant& participant : trial.participants) {
-    RankResult rank{.node = participant.node,
-                    .report = RankReport{.bytes = trial.bytes, .iterations = 1, .seconds = 0.01}};
-    for (const Rail& rail : trial.engine == Engine::gloo ? fabric.chosen : fabric.common) {
-      const Endpoint* own = rail.on(participant.node);
-      if (own != nullptr && !rdma) rank.report->tcp_sent.push_back({own->port.interface, trial.bytes});
-    }
-    if (rdma) rank.paths = {"NET/IB"};
-    trial.ranks.insert(trial.ranks.end(), static_cast<size_t>(participant.ranks), rank);
-  }
+  run_model_collective(network, snapshot.nodes, trial);
   if (tamper) tamper(trial);
 }
 
-Assessment ModelCluster::check() {
-  const auto timed_step = [&] {
-    const double start = now();
-    auto step = next_step(snapshot);
-    scheduling_seconds += now() - start;
-    return step;
-  };
-  for (int steps = 0; auto step = timed_step(); ++steps) {
-    if (steps > 200) throw std::logic_error("the schedule doesn't end");
-    if (auto* round = std::get_if<ProbeRound>(&*step)) {
-      run(*round);
-      snapshot.probe_rounds.push_back(*round);
-    } else if (auto* links = std::get_if<std::vector<LinkTrial>>(&*step)) {
-      ++link_rounds;
-      for (LinkTrial& link : *links) run(link);
-      append(snapshot.links, *links);
-    } else if (auto* writes = std::get_if<std::vector<RdmaTrial>>(&*step)) {
-      for (RdmaTrial& trial : *writes) run(trial);
-      append(snapshot.rdma_links, *writes);
-    } else if (auto* devices = std::get_if<std::vector<DeviceTrial>>(&*step)) {
-      if (tamper_with_devices) std::for_each(devices->begin(), devices->end(), tamper_with_devices);
-      append(snapshot.device_trials, *devices);
-    } else {
-      run(std::get<CollectiveTrial>(*step));
-      snapshot.collectives.push_back(std::get<CollectiveTrial>(*step));
-    }
+void ModelCluster::run(Step& step) {
+  if (auto* round = std::get_if<ProbeRound>(&step)) {
+    run(*round);
+    snapshot.probe_rounds.push_back(std::move(*round));
+  } else if (auto* links = std::get_if<std::vector<LinkTrial>>(&step)) {
+    ++link_rounds;
+    for (LinkTrial& link : *links) run(link);
+    append(snapshot.links, *links);
+  } else if (auto* writes = std::get_if<std::vector<RdmaTrial>>(&step)) {
+    for (RdmaTrial& trial : *writes) run(trial);
+    append(snapshot.rdma_links, *writes);
+  } else if (auto* devices = std::get_if<std::vector<DeviceTrial>>(&step)) {
+    if (tamper_with_devices) std::for_each(devices->begin(), devices->end(), tamper_with_devices);
+    append(snapshot.device_trials, *devices);
+  } else {
+    run(std::get<CollectiveTrial>(step));
+    snapshot.collectives.push_back(std::get<CollectiveTrial>(step));
   }
-  return Assessment(snapshot);
+}
+
+Assessment ModelCluster::check(Depth depth) {
+  Scheduler scheduler(depth);
+  for (int steps = 0;; ++steps) {
+    if (steps > 200) throw std::logic_error("the schedule doesn't end");
+    const double start = now();
+    std::optional<Step> step = scheduler.next(snapshot);
+    scheduling_seconds += now() - start;
+    if (!step) return Assessment(snapshot, depth);
+    run(*step);
+  }
+}
+
+void ModelCluster::apply(const Repairs& repairs) {
+  for (const auto& [node, steps] : repairs.steps) {
+    for (const RepairStep& step : steps) run_command(facts(node), step);
+  }
+  snapshot = Snapshot{.request = snapshot.request, .nodes = snapshot.nodes};
 }
 
 std::set<std::set<Port>> ModelCluster::true_segments() const {
   std::map<std::string, std::set<Port>> by_wire;
-  for (const auto& [port, wire] : wires_) by_wire[wire].insert(port);
+  for (const auto& [port, wire] : network.wires) by_wire[wire].insert(port);
   std::set<std::set<Port>> segments;
   for (const auto& entry : by_wire) {
     if (entry.second.begin()->node != entry.second.rbegin()->node) segments.insert(entry.second);
@@ -175,6 +262,23 @@ size_t ModelCluster::probes_sent() const {
   size_t count = 0;
   for (const ProbeRound& round : snapshot.probe_rounds) count += round.probes.size();
   return count;
+}
+
+ModelCluster large_cluster(size_t nodes) {
+  ModelCluster cluster(nodes);
+  for (int rail = 0; rail < 8; ++rail) {
+    cluster.plug_all(fmt::format("p{}", rail), 100 + rail);
+    for (NodeId node = 0; node < nodes; ++node)
+      cluster.add_rdma(node, fmt::format("p{}", rail), fmt::format("mlx5_{}", rail));
+  }
+  cluster.add_gpus(8);
+  for (NodeId node = 0; node < nodes; ++node)
+    cluster.facts(node).gpus.driver_version = node % 50 == 9 ? "570.1" : "580.2";
+  cluster.tamper_with_link = [](LinkTrial& link) {
+    for (const Port& port : {link.from.port, link.to.port})
+      link.bytes /= port.node % 100 == 5 && port.interface == "p3" ? 10 : 1;
+  };
+  return cluster;
 }
 
 Strings faults_of(const Assessment& assessment) {

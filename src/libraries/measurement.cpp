@@ -1,0 +1,135 @@
+#include "libraries/measurement.h"
+
+#include "base/lists.h"
+#include "libraries/engines.h"
+
+namespace allclear {
+namespace {
+
+// Whatever the algorithm, a node must send at least its buffer in each iteration. Half of that is proof of a
+// way.
+constexpr double kCarriedShare = 0.5;
+constexpr double kMostStrayShare = 0.1;
+constexpr double kWorthNamingShare = 0.02;
+
+struct NodeTraffic {
+  double expected = 0;
+  std::map<std::string, double> tcp;
+  std::map<std::string, double> rdma;
+  Strings paths;
+};
+
+struct Way {
+  std::string transport;
+  std::optional<Network> network;
+};
+
+double total(const std::map<std::string, double>& by_device) {
+  double sum = 0;
+  for (const auto& entry : by_device) sum += entry.second;
+  return sum;
+}
+
+std::map<NodeId, NodeTraffic> traffic_by_node(const CollectiveTrial& trial) {
+  std::map<NodeId, NodeTraffic> nodes;
+  for (const RankResult& rank : trial.ranks) {
+    NodeTraffic& node = nodes[rank.node];
+    node.expected = static_cast<double>(rank.report->bytes) * rank.report->iterations;
+    for (const Traffic& sent : rank.report->tcp_sent)
+      node.tcp[sent.device] += static_cast<double>(sent.bytes);
+    for (const Traffic& sent : rank.report->rdma_sent) {
+      node.rdma[sent.device] = std::max(node.rdma[sent.device], static_cast<double>(sent.bytes));
+    }
+    for (const std::string& path : rank.paths) add_once(node.paths, path);
+  }
+  return nodes;
+}
+
+Way way_within_node(const NodeTraffic& traffic, size_t ranks) {
+  if (ranks == 1) return {"none", Network::local};
+  if (total(traffic.tcp) >= kCarriedShare * traffic.expected) return {"tcp", Network::local};
+  return {has(traffic.paths, "P2P") ? "p2p" : "shm", Network::local};
+}
+
+// The rank's own sockets can't lie, so they come before the library's log and before counters that others
+// move too.
+Way way_between_nodes(const Facts& facts, const Fabric& fabric, NodeId node, NodeTraffic traffic) {
+  traffic.tcp.erase("lo");
+  const double enough = kCarriedShare * traffic.expected;
+  if (const double sent = total(traffic.tcp); sent >= enough) {
+    std::erase_if(traffic.tcp, [&](const auto& entry) {
+      return entry.first.empty() || fabric.cabling.role_of({node, entry.first}) == Network::fabric;
+    });
+    return {"tcp", total(traffic.tcp) <= kMostStrayShare * sent ? Network::fabric : Network::management};
+  }
+  if (has(traffic.paths, "NET/IB") || total(traffic.rdma) >= enough) return {"rdma", Network::fabric};
+  if (has(traffic.paths, "NET/Socket")) return {"tcp", std::nullopt};
+  for (const std::string& path : traffic.paths) {
+    if (path.starts_with("NET/")) return {lower(path.substr(4)), std::nullopt};
+  }
+  if (has(traffic.paths, "P2P")) return {"p2p", std::nullopt};  // NVLink between nodes.
+  // Without a device that could bypass the sockets, the ranks have found a way within one machine.
+  const bool could_bypass = any(facts.rdma, [](const RdmaPort& port) { return port.active(); });
+  return could_bypass ? Way{"unknown", std::nullopt} : Way{"shm", Network::local};
+}
+
+}  // namespace
+
+double Measurement::algorithm_bandwidth() const {
+  return seconds > 0 ? static_cast<double>(bytes) / seconds / 1e9 : 0;
+}
+
+double Measurement::bus_bandwidth() const { return algorithm_bandwidth() * bus_factor(collective, ranks); }
+
+Measurement measure(const Snapshot& snapshot, const Fabric& fabric, const CollectiveTrial& trial) {
+  Measurement result{.engine = trial.engine,
+                     .library = engine_title(snapshot, trial.engine, trial.ranks.front().node),
+                     .ranks = static_cast<int>(trial.ranks.size()),
+                     .bytes = trial.ranks.front().report->bytes,
+                     .wrong = trial.wrong(),
+                     .collective = trial.is_ring() ? Collective::sendrecv : Collective::all_reduce,
+                     .device_buffers = trial.device_buffers};
+  for (const RankResult& rank : trial.ranks) result.seconds += rank.report->seconds / result.ranks;
+
+  // The worst node speaks for all: management, then no network at all, then untraced, then the fabric.
+  const auto badness = [](const std::optional<Network>& network) {
+    return !network ? 1 : *network == Network::fabric ? 0 : *network == Network::local ? 2 : 3;
+  };
+  const auto nodes = traffic_by_node(trial);
+  for (const auto& [node, traffic] : nodes) {
+    Way way = nodes.size() == 1 ? way_within_node(traffic, trial.ranks.size())
+                                : way_between_nodes(snapshot.facts(node), fabric, node, traffic);
+    // These two have no way through the host.
+    if (trial.engine == Engine::hccl && result.ranks > 1)
+      way = {"npu", nodes.size() == 1 ? Network::local : Network::fabric};
+    if (trial.engine == Engine::nvshmem && way.transport == "shm")
+      way = {"p2p", nodes.size() == 1 ? way.network : std::nullopt};
+    if (result.transport.empty() || badness(way.network) > badness(result.network)) {
+      result.transport = way.transport;
+      result.network = way.network;
+    }
+    if (nodes.size() > 1 && badness(way.network) > 1) result.off_fabric.push_back(node);
+    for (const auto& [device, bytes] : way.transport == "rdma" ? traffic.rdma : traffic.tcp) {
+      if (bytes >= kWorthNamingShare * traffic.expected && !device.empty()) add_once(result.devices, device);
+    }
+  }
+  return result;
+}
+
+std::vector<Measurement> all_measurements(const Snapshot& snapshot, const Fabric& fabric) {
+  std::vector<Engine> engines = {deciding_engine(snapshot, fabric)};
+  for (const Engine engine : kEngines) add_once(engines, engine);
+  std::vector<Measurement> measurements;
+  for (const Engine engine : engines) {
+    const CollectiveTrial* trial = find_collective(snapshot, fabric, engine, true);
+    const auto fallbacks = fallbacks_of(snapshot, fabric, engine);
+    if (!fallbacks.empty()) trial = fallbacks.back();
+    if (trial != nullptr && trial->finished()) measurements.push_back(measure(snapshot, fabric, *trial));
+  }
+  const CollectiveTrial* on_device = find_variant(snapshot, fabric, Engine::mpi);
+  if (on_device != nullptr && on_device->passed())
+    measurements.push_back(measure(snapshot, fabric, *on_device));
+  return measurements;
+}
+
+}  // namespace allclear

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "schedule/schedule.h"
+
+namespace allclear {
+
+// With the planned settings, for an engine that can run on this fabric.
+CollectiveTrial planned_trial(const Snapshot& snapshot, const Fabric& fabric, Engine engine);
+
+// The planned collectives; then what tells why one failed; then those with the user's own settings.
+std::optional<Step> next_engine_step(const Snapshot& snapshot, const Fabric& fabric);
+
+}  // namespace allclear

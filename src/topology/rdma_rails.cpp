@@ -1,0 +1,238 @@
+#include "topology/rdma_rails.h"
+
+#include <set>
+
+#include "base/lists.h"
+#include "base/units.h"
+
+namespace allclear {
+namespace {
+
+constexpr int64_t kBufferBytes = kMiB;
+constexpr int kSmallPacketBytes = 1024;
+// One queue pair doesn't always fill a card, but it does far better than this.
+constexpr double kSlowWriteShare = 1.0 / 3;
+
+// The table has holes and its order is an accident, so the entry is found by its type and address.
+std::optional<int> gid_for(const RdmaPort& port, const IpAddress& address) {
+  const Gid* gid =
+      first(port.gids, [&](const Gid& each) { return each.address == address && each.type == "RoCE v2"; });
+  return gid != nullptr ? std::optional(gid->index) : std::nullopt;
+}
+
+// iWARP and EFA have GIDs of no such type, and no queue pairs that can be connected by hand.
+bool speaks_roce(const RdmaPort& port) {
+  return port.link_layer == "Ethernet" &&
+         (port.gids.empty() || any(port.gids, [](const Gid& gid) { return gid.type == "RoCE v2"; }));
+}
+
+std::vector<RdmaRail> roce_rails(const Snapshot& snapshot, const std::vector<Rail>& rails) {
+  std::vector<RdmaRail> found;
+  for (const Rail& rail : rails) {
+    if (rail.network != Network::fabric || rail.state != RailState::working) continue;
+    // A card takes RoCE only for its own addresses, so routes between a mesh's ports are of no use to it.
+    if (rail.through_nodes) continue;
+    // The part of a routed rail that lies in one rack is tried with the whole.
+    const auto holds_it = [&](const Rail& other) {
+      return other.routed && !other.through_nodes && other.has_port(rail.members[0].port);
+    };
+    if (!rail.routed && any(rails, holds_it)) continue;
+    RdmaRail rdma;
+    for (const Endpoint& member : rail.members) {
+      const RdmaPort* port = snapshot.facts(member.port.node).active_rdma_on(member.port.interface);
+      if (port == nullptr || !speaks_roce(*port)) break;
+      rdma.members.push_back({{member.port.node, port->device, port->port, gid_for(*port, member.address)},
+                              port,
+                              member.address});
+    }
+    if (rdma.members.size() == rail.members.size()) found.push_back(rdma);
+  }
+  return found;
+}
+
+// InfiniBand needs no addresses. Ports are paired by name, unless their order gives more rails.
+std::vector<RdmaRail> infiniband_rails(const Snapshot& snapshot, const NodeIds& nodes) {
+  std::map<std::pair<std::string, int>, RdmaRail> by_name;
+  std::vector<RdmaRail> by_order;
+  for (const NodeId node : nodes) {
+    size_t nth = 0;
+    for (const RdmaPort& port : snapshot.facts(node).rdma) {
+      if (!port.active() || port.link_layer != "InfiniBand") continue;
+      const RdmaMember member{{node, port.device, port.port}, &port};
+      by_name[{port.device, port.port}].members.push_back(member);
+      by_order.resize(std::max(by_order.size(), ++nth));
+      by_order[nth - 1].members.push_back(member);
+    }
+  }
+  const auto spans = [&](const RdmaRail& rail) { return rail.members.size() == nodes.size(); };
+  auto named = filtered(mapped(by_name, [](const auto& entry) { return entry.second; }), spans);
+  std::erase_if(by_order, [&](const RdmaRail& rail) { return !spans(rail); });
+  return by_order.size() > named.size() ? by_order : named;
+}
+
+// What the first node's ports of those rails claim.
+double total_gbps(const std::vector<RdmaRail>& rails, NodeId node) {
+  double total = 0;
+  for (const RdmaRail& rail : rails) {
+    if (const RdmaMember* member = rail.on(node)) total += member->port->rate_gbps.value_or(0);
+  }
+  return total;
+}
+
+bool can_take_part(const Snapshot& snapshot, const RdmaMember& member) {
+  const Facts& facts = snapshot.facts(member.end.node);
+  return can_open(facts, *member.port) && (!facts.verbs || !member.address || member.end.gid_index);
+}
+
+RailState judge(const Snapshot& snapshot, const RdmaFabric& rdma, const RdmaRail& rail) {
+  const auto results = rdma.results_of(rail);
+  if (!all(rail.members, [&](const RdmaMember& member) { return can_take_part(snapshot, member); }) ||
+      !all(results, [](const RdmaTrial* trial) { return trial->passed(); })) {
+    return RailState::failing;
+  }
+  return results.size() == rail.members.size() ? RailState::working : RailState::untested;
+}
+
+bool join_all_pairs(const std::vector<RdmaRail>& rails, size_t nodes) {
+  std::set<std::pair<NodeId, NodeId>> pairs;
+  for (const RdmaRail& rail : rails) {
+    for (const RdmaMember& a : rail.members) {
+      for (const RdmaMember& b : rail.members) pairs.insert({a.end.node, b.end.node});
+    }
+  }
+  return pairs.size() == nodes * nodes;
+}
+
+}  // namespace
+
+const RdmaMember* RdmaRail::on(NodeId node) const {
+  const auto found = std::partition_point(members.begin(), members.end(),
+                                          [&](const RdmaMember& member) { return member.end.node < node; });
+  return found != members.end() && found->end.node == node ? &*found : nullptr;
+}
+
+const RdmaTrial* RdmaFabric::find(const RdmaTrial& wanted) const {
+  const auto found = trials.find({wanted.from, wanted.to, wanted.path_mtu, wanted.attempt});
+  return found == trials.end() ? nullptr : found->second;
+}
+
+std::vector<const RdmaTrial*> RdmaFabric::results_of(const RdmaRail& rail) const {
+  std::vector<const RdmaTrial*> results;
+  for (size_t i = 0; i < rail.members.size(); ++i) {
+    results.push_back(
+        find({.from = rail.members[i].end, .to = rail.members[(i + 1) % rail.members.size()].end}));
+  }
+  std::erase(results, nullptr);
+  return results;
+}
+
+RdmaFabric survey_rdma(const Snapshot& snapshot, const NodeIds& nodes, const std::vector<Rail>& rails) {
+  RdmaFabric rdma;
+  if (nodes.size() < 2) return rdma;
+  for (const RdmaTrial& trial : snapshot.rdma_links)
+    rdma.trials[{trial.from, trial.to, trial.path_mtu, trial.attempt}] = &trial;
+  // NCCL can't mix InfiniBand with RoCE. Where both are active, the smaller one is for storage.
+  rdma.rails = infiniband_rails(snapshot, nodes);
+  const std::vector<RdmaRail> roce = roce_rails(snapshot, rails);
+  if (rdma.rails.empty() || total_gbps(roce, nodes[0]) > total_gbps(rdma.rails, nodes[0])) rdma.rails = roce;
+  for (RdmaRail& rail : rdma.rails) rail.state = judge(snapshot, rdma, rail);
+
+  const auto sound =
+      filtered(rdma.rails, [](const RdmaRail& rail) { return rail.state != RailState::failing; });
+  const auto spanning =
+      filtered(sound, [&](const RdmaRail& rail) { return rail.members.size() == nodes.size(); });
+  rdma.mesh = spanning.empty() && join_all_pairs(sound, nodes.size());
+  for (const RdmaRail& rail : rdma.mesh ? sound : spanning) {
+    for (const RdmaMember& member : rail.members) {
+      auto& own = rdma.chosen[member.end.node];
+      if (!any(own, [&](const RdmaMember& each) { return each.port == member.port; })) own.push_back(member);
+    }
+  }
+  return rdma;
+}
+
+bool can_open(const Facts& facts, const RdmaPort& port) {
+  return !facts.verbs || has(facts.verbs->opened, port.device);
+}
+
+std::vector<RdmaTrial> ring_of_writes(const Snapshot& snapshot, const RdmaRail& rail) {
+  std::vector<RdmaTrial> writes;
+  for (size_t i = 0; i < rail.members.size(); ++i) {
+    if (!snapshot.facts(rail.members[i].end.node).verbs || !can_take_part(snapshot, rail.members[i]))
+      return {};
+    RdmaTrial trial{.from = rail.members[i].end,
+                    .to = rail.members[(i + 1) % rail.members.size()].end,
+                    .buffer_bytes = kBufferBytes};
+    // A low limit is a cause of its own, and shouldn't hide the state of the wire.
+    for (const NodeId node : {trial.from.node, trial.to.node}) {
+      const Facts& facts = snapshot.facts(node);
+      const int64_t limit = facts.verbs && !facts.verbs->pinning_error.empty()
+                                ? facts.system.locked_memory_limit.value_or(0)
+                                : 4 * kBufferBytes;
+      while (trial.buffer_bytes > limit / 4 && trial.buffer_bytes > 8192) trial.buffer_bytes /= 2;
+    }
+    writes.push_back(trial);
+  }
+  return writes;
+}
+
+std::optional<RdmaTrial> with_small_packets(const RdmaTrial& failed) {
+  if (failed.stage != RdmaStage::large_write || failed.used_mtu <= kSmallPacketBytes) return std::nullopt;
+  return RdmaTrial{.from = failed.from,
+                   .to = failed.to,
+                   .buffer_bytes = failed.buffer_bytes,
+                   .path_mtu = kSmallPacketBytes};
+}
+
+int one_gid_index(const Facts& facts, int usual) {
+  const int64_t own = parse_integer(facts.value_of("NCCL_IB_GID_INDEX")).value_or(-1);
+  return own >= 0 ? static_cast<int>(std::min<int64_t>(own, 65535)) : usual;
+}
+
+int usual_gid_index(const RdmaRail& rail) {
+  std::map<int, int> votes;
+  for (const RdmaMember& member : rail.members) ++votes[member.end.gid_index.value_or(0)];
+  // On a tie the lower wins: it is extra addresses that push an entry down the table.
+  return std::max_element(votes.begin(), votes.end(),
+                          [](const auto& a, const auto& b) { return a.second < b.second; })
+      ->first;
+}
+
+std::vector<RdmaTrial> with_one_gid_index(const Snapshot& snapshot, const RdmaRail& rail) {
+  std::vector<RdmaTrial> changed;
+  if (rail.is_infiniband() || rail.state != RailState::working) return changed;
+  const int usual = usual_gid_index(rail);
+  for (const RdmaTrial& planned : ring_of_writes(snapshot, rail)) {
+    RdmaTrial trial = planned;
+    for (RdmaEnd* end : {&trial.from, &trial.to})
+      end->gid_index = one_gid_index(snapshot.facts(end->node), usual);
+    if (trial.from != planned.from || trial.to != planned.to) changed.push_back(trial);
+  }
+  return changed;
+}
+
+std::optional<double> rdma_ceiling(const Snapshot& snapshot, const RdmaTrial& trial) {
+  double gigabits = 1e9;
+  for (const RdmaEnd& end : {trial.from, trial.to}) {
+    const RdmaPort* port = first(snapshot.facts(end.node).rdma, [&](const RdmaPort& each) {
+      return each.device == end.device && each.port == end.port;
+    });
+    if (port == nullptr || !port->pci || !port->rate_gbps || !port->pci->lanes || !port->pci->gigatransfers)
+      return std::nullopt;
+    gigabits = std::min({gigabits, *port->rate_gbps, *port->pci->lanes * *port->pci->gigatransfers * 0.85});
+  }
+  return gigabits * 1e9;
+}
+
+std::optional<RdmaTrial> timed_again(const Snapshot& snapshot, const RdmaTrial& trial) {
+  const bool timed = trial.passed() && trial.stream_seconds > 0 && trial.buffer_bytes == kBufferBytes;
+  if (!timed || trial.bits_per_second() >= kSlowWriteShare * rdma_ceiling(snapshot, trial).value_or(0))
+    return std::nullopt;
+  return RdmaTrial{.from = trial.from,
+                   .to = trial.to,
+                   .buffer_bytes = trial.buffer_bytes,
+                   .stream_seconds = 1,
+                   .attempt = 1};
+}
+
+}  // namespace allclear
