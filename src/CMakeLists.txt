@@ -15,7 +15,8 @@ allclear_layer(repair USES base model topology)
 allclear_layer(keeper USES base model probe)
 allclear_layer(rules USES base model inventory topology libraries schedule causes repair)
 allclear_layer(report USES base model inventory topology libraries schedule causes explain repair rules)
-allclear_layer(cli USES base model inventory probe engine agent keeper topology libraries schedule cluster job causes explain repair rules
+allclear_layer(commands USES base model topology libraries schedule cluster repair rules report)
+allclear_layer(cli USES commands base model inventory probe engine agent keeper topology libraries schedule cluster job causes explain repair rules
                    report)
 
 foreach(folder base probe engine explain)

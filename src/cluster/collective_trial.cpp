@@ -42,13 +42,13 @@ class TrialRun {
     deadline_ = Deadline::in(trial_.limit_seconds);
     const auto done = [&] { return over() || !trial_.error.empty(); };
     const bool in_time =
-        cluster_.wait([&] { return advance(), done() || deadline_.passed(); }, Deadline::never()) && done();
+        advance_until([&] { return done() || deadline_.passed(); }, Deadline::never()) && done();
     trial_.wall_seconds = now() - start;
     if (!in_time) fail(fmt::format("it didn't finish within {:.1f} s", trial_.wall_seconds));
     if (trial_.finished()) {
       leave();
     } else {
-      cluster_.wait([&] { return advance(), over() && (!mpi_ || mpi_->launcher().ended()); },
+      advance_until([&] { return over() && (!mpi_ || mpi_->launcher().ended()); },
                     Deadline::in(mpi_ && in_time ? kLauncherLastWordsSeconds : kLastWordsSeconds));
     }
     for (Rank& rank : ranks_) {
@@ -60,6 +60,14 @@ class TrialRun {
   }
 
  private:
+  bool advance_until(const std::function<bool()>& done, Deadline deadline) {
+    const auto step = [&] {
+      advance();
+      return done();
+    };
+    return cluster_.wait(step, deadline);
+  }
+
   void fail(const std::string& error) {
     if (trial_.error.empty()) trial_.error = error;
   }
@@ -122,7 +130,10 @@ class TrialRun {
     rank.result.node = participant.node;
     rank.process = std::make_unique<RemoteProcess>(cluster_.node(participant.node), spawn);
     rank.process->output().filter = [&rank](std::string_view line) {
-      if (const auto path = nccl_path_in(line)) add_once(rank.result.paths, *path);
+      const auto path = nccl_path_in(line);
+      if (path) add_once(rank.result.paths, *path);
+      if (path == "NET/IB")
+        rank.result.gpudirect = rank.result.gpudirect == true || contains(line, "/GDRDMA");
       return !contains(line, "NCCL INFO") || contains(line, "Using ");
     };
     rank.process->send(
@@ -146,7 +157,10 @@ class TrialRun {
   void take_message(Rank& rank, size_t number) {
     const auto received = rank.process->receive<RankMessage>();
     RankMessage message = received.value_or({.error = received.error().message});
-    if (message.row) return rank.rows.push_back(*message.row);
+    if (message.row) {
+      rank.rows.push_back(*message.row);
+      return;
+    }
     rank.result.report = message.report;
     rank.result.error = message.error;
     rank.result.library_failed_to_load = message.library_failed_to_load;

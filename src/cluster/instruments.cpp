@@ -19,12 +19,14 @@ std::vector<Variable> instruments_for(const CollectiveTrial& trial, const Sweep*
   // It would hand its work to NCCL, and reserve 1 GiB.
   if (trial.engine == Engine::nvshmem) {
     auto bytes = static_cast<size_t>(trial.bytes);
-    for (const Case& row : sweep != nullptr ? sweep->cases : std::vector<Case>{})
-      bytes = std::max(bytes, row.bytes(static_cast<int>(ranks)));
+    if (sweep != nullptr) {
+      for (const Case& row : sweep->cases) bytes = std::max(bytes, row.bytes(static_cast<int>(ranks)));
+    }
     return {{"NVSHMEM_DISABLE_NCCL", "1"},
             {"NVSHMEM_SYMMETRIC_SIZE", std::to_string(2 * bytes + (32U << 20U))}};
   }
-  if (trial.engine == Engine::hccl) return {};
+  // The shortest that it accepts. Jobs often set hours.
+  if (trial.engine == Engine::hccl) return {{"HCCL_CONNECT_TIMEOUT", "120"}};
   // Only the log tells which transport NCCL took. RAS would listen on a port that a live job may want.
   return {{"NCCL_DEBUG", "INFO"},
           {"NCCL_DEBUG_SUBSYS", "INIT,NET,ENV,BOOTSTRAP"},
@@ -46,8 +48,9 @@ std::optional<std::string> nccl_path_in(std::string_view line) {
   if (parts.empty()) return std::nullopt;
   if (parts[0] == "direct shared memory") return "SHM";
   if (parts[0] != "NET" || parts.size() < 2) return parts[0];
-  // HPC-X's plug-in calls itself IBext_v8 and the like.
-  return "NET/" + (parts[1].starts_with("IB") ? "IB" : parts[1]);
+  // HPC-X's plug-in calls itself IBext_v8 and the like, and Google's gIB.
+  const bool is_verbs = parts[1].starts_with("IB") || parts[1] == "gIB";
+  return "NET/" + (is_verbs ? "IB" : parts[1]);
 }
 
 }  // namespace allclear

@@ -23,7 +23,10 @@ void OutputTail::end_line() {
   partial_.clear();
   const bool is_ruler = line.find_first_not_of("-=*@") == std::string::npos;
   if (is_ruler || (filter && !filter(line))) return;
-  if (head_.size() < kKeptAtEachEnd) return head_.push_back(std::move(line));
+  if (head_.size() < kKeptAtEachEnd) {
+    head_.push_back(std::move(line));
+    return;
+  }
   tail_.push_back(std::move(line));
   if (tail_.size() > kKeptAtEachEnd) tail_.pop_front();
 }

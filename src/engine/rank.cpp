@@ -65,8 +65,9 @@ Status time_smaller_sizes(Workbench& bench, RankRequest request, RankReport& rep
 
 Result<RankReport> take_part(Communicator& group, const RankRequest& request, Control& control) {
   auto bytes = static_cast<size_t>(request.bytes);
-  for (const Case& row : request.sweep ? request.sweep->cases : std::vector<Case>{})
-    bytes = std::max(bytes, row.bytes(request.ranks));
+  if (request.sweep) {
+    for (const Case& row : request.sweep->cases) bytes = std::max(bytes, row.bytes(request.ranks));
+  }
   Workbench bench(group, request);
   if (const Status allocated = bench.allocate(bytes); !allocated) return allocated.error();
   const FaultMeter faults("");

@@ -4,6 +4,7 @@
 
 #include "base/lists.h"
 #include "base/units.h"
+#include "topology/rdma_cards.h"
 #include "topology/slow_links.h"
 #include "topology/wire.h"
 
@@ -17,6 +18,16 @@ constexpr double kLeastShareOfSmallerSizes = 0.4;
 constexpr double kLeastShareOnHosts = 0.25;
 // On a slow link, a small message is already bound by the wire.
 constexpr double kLongEnoughSeconds = 0.1;
+
+// Servers reach half of their ceiling at 64 MiB between nodes, and more than that within one. docs/bench.md
+// has the published figures.
+constexpr double kMinShareOfShortRuns = 0.3;
+constexpr double kMinShareOfNvlink = 0.25;
+// With less than this for each rank, latency takes a growing part, and only a gross shortfall shows.
+constexpr int64_t kAmpleStepBytes = 4 * kMiB;
+constexpr int64_t kSmallestStepBytes = kMiB;
+constexpr double kMinShareOfSmallSteps = 0.1;
+constexpr int kFabricJoined = 3;
 
 // After line coding, and the headers of its packets.
 std::optional<double> pcie_gigabytes(const std::optional<PciDevice>& pci, bool at_full_speed) {
@@ -59,18 +70,49 @@ Ceiling of_rdma_cards(const Facts& facts, const std::vector<RdmaMember>& members
           .rails = members.size()};
 }
 
+// What all ranks of a node can push through their GPUs' own links. Grace feeds its GPU by C2C instead.
+std::optional<double> through_gpus(const Facts& facts, int ranks_per_node) {
+  const Gpu* gpu = first(facts.gpus.devices, [](const Gpu& each) { return each.integrated == false; });
+  if (gpu == nullptr) return std::nullopt;
+  const bool on_grace =
+      any(std::array{"GH200", "GB200", "GB300"}, [&](const char* name) { return contains(gpu->name, name); });
+  const auto each = pcie_gigabytes(gpu->pci, true);
+  if (on_grace || !each) return std::nullopt;
+  return *each * (gpu->nvlinks > 0 ? ranks_per_node : 1);
+}
+
+// NCCL keeps each GPU to its nearest cards, so a part of the GPUs has only a part of the cards.
+Ceiling of_node(const Facts& facts, const std::vector<RdmaMember>& members, int ranks_per_node) {
+  const auto ports = mapped(members, [](const RdmaMember& member) { return member.port; });
+  const auto nearest = nearest_ports(facts, static_cast<size_t>(ranks_per_node), ports);
+  Ceiling cards = of_rdma_cards(
+      facts, filtered(members, [&](const RdmaMember& member) { return has(nearest, member.port); }));
+  const auto gpus = through_gpus(facts, ranks_per_node);
+  if (gpus && gpus < cards.gigabytes) return {.gigabytes = gpus, .basis = "the GPUs' PCIe links"};
+  return cards;
+}
+
+Ceiling of_efa(const Snapshot& snapshot, const Fabric& fabric, int ranks_per_node) {
+  Ceiling least;
+  for (const NodeId node : fabric.nodes) {
+    const auto members = mapped(active_efa_ports(snapshot.facts(node)), [&](const RdmaPort* port) {
+      return RdmaMember{{node, port->device, port->port}, port};
+    });
+    if (members.empty()) return {.basis = "the speed of that transport isn't known"};
+    Ceiling own = of_node(snapshot.facts(node), members, ranks_per_node);
+    if (!own.gigabytes) return own;
+    if (!least.gigabytes || own.gigabytes < least.gigabytes) least = own;
+  }
+  return least;
+}
+
 // A ring runs at its slowest hop. On a mesh, a hop has only the ports that lead to one peer.
 Ceiling of_rdma(const Snapshot& snapshot, const Fabric& fabric, int ranks_per_node) {
   Ceiling least{.basis = "no RDMA rail was planned"};
   for (const auto& [node, members] : fabric.rdma.chosen) {
     const Facts& facts = snapshot.facts(node);
-    Ceiling own = of_rdma_cards(facts, fabric.rdma.mesh ? std::vector{members[0]} : members);
+    Ceiling own = of_node(facts, fabric.rdma.mesh ? std::vector{members[0]} : members, ranks_per_node);
     if (!own.gigabytes) return own;
-    const Gpu* gpu = first(facts.gpus.devices, [](const Gpu& each) { return each.integrated == false; });
-    const double through_gpus = gpu != nullptr ? pcie_gigabytes(gpu->pci, true).value_or(1e9) *
-                                                     (gpu->nvlinks > 0 ? ranks_per_node : 1)
-                                               : 1e9;
-    if (through_gpus < *own.gigabytes) own = {.gigabytes = through_gpus, .basis = "the GPUs' PCIe links"};
     if (!least.gigabytes || own.gigabytes < least.gigabytes) least = own;
   }
   return least;
@@ -105,53 +147,83 @@ Ceiling of_streams(const Fabric& fabric) {
           .rails = mesh ? 1 : fabric.chosen.size()};
 }
 
-Ceiling within_node(const Facts& facts, const Measurement& measured) {
-  const std::vector<Gpu>& gpus = facts.gpus.devices;
-  if (measured.engine != Engine::nccl || measured.ranks < 2 || gpus.empty() ||
-      gpus[0].nvlinks.value_or(0) == 0) {
-    return {.basis = measured.ranks < 2 ? "a lone rank sends nothing"
-                                        : "within a node, only NVLink has a known speed"};
+// Without a switch, or with NVLink only in pairs, a GPU's links lead to several peers or to just one. An A100
+// can't say that it has a switch, but any four on one board use all their links.
+bool uses_all_nvlinks(const Gpu& gpu, int ranks) {
+  if (gpu.health.fabric_state == kFabricJoined) return true;
+  return gpu.compute_capability == 80 && contains(gpu.name, "SXM") && ranks >= 4;
+}
+
+Ceiling of_nvlink(const Facts& facts, const Measurement& measured) {
+  if (measured.ranks < 2) return {.basis = "a lone rank sends nothing"};
+  const Gpu* best = nullptr;
+  for (const Gpu& gpu : facts.gpus.devices) {
+    if (gpu.nvlinks > (best != nullptr ? best->nvlinks : 0)) best = &gpu;
   }
-  const double per_link = gpus[0].compute_capability >= 100 ? 50 : 25;
-  // Without a switch, or with NVLink only in pairs, a GPU's links lead to several peers or to just one.
-  const bool switched = gpus[0].health.fabric_state == 3 && measured.bytes >= 4 * kAmpleBytes;
-  return {*gpus[0].nvlinks * per_link, counted(static_cast<size_t>(*gpus[0].nvlinks), "NVLink"),
-          switched ? std::optional(kLeastShareOfSmallerSizes) : std::nullopt};
+  if (measured.engine != Engine::nccl || best == nullptr) {
+    return {.basis = "within a node, only NVLink has a known speed"};
+  }
+  const double per_link = best->compute_capability >= 100 ? 50 : 25;
+  Ceiling ceiling{*best->nvlinks * per_link, counted(static_cast<size_t>(*best->nvlinks), "NVLink")};
+  if (uses_all_nvlinks(*best, measured.ranks) && measured.bytes >= kSmallestJudgedBytes) {
+    ceiling.least_share = measured.bytes >= 4 * kAmpleBytes ? kLeastShareOfSmallerSizes : kMinShareOfNvlink;
+  }
+  return ceiling;
+}
+
+std::optional<double> healthy_share_between_nodes(const Facts& facts, const Measurement& measured,
+                                                  int ranks_per_node) {
+  const bool has_nvlink = any(facts.gpus.devices, [](const Gpu& gpu) { return gpu.nvlinks > 0; });
+  // Between GPUs that only PCIe joins, the way through the host may well be the limit.
+  if (ranks_per_node > 1 && !has_nvlink) return std::nullopt;
+  const bool ample =
+      measured.bytes >= kSmallestJudgedBytes * ranks_per_node || measured.seconds >= kLongEnoughSeconds;
+  if (measured.transport == "tcp") return ample ? std::optional(kLeastShareOnHosts) : std::nullopt;
+  if (measured.engine != Engine::nccl || (!ample && measured.bytes < kSmallestJudgedBytes))
+    return std::nullopt;
+  // The smaller instances with EFA have no GPUDirect, and are held below the rate that their port claims.
+  if (measured.transport == "libfabric") {
+    return ranks_per_node > 1 ? std::optional(kMinShareOfShortRuns) : std::nullopt;
+  }
+  if (!ample) return kMinShareOfShortRuns;
+  return measured.bytes >= kAmpleBytes * ranks_per_node ? kLeastHealthyShare : kLeastShareOfSmallerSizes;
+}
+
+Ceiling between_nodes(const Snapshot& snapshot, const Fabric& fabric, const Measurement& measured) {
+  const Facts& head = snapshot.facts(fabric.nodes[0]);
+  const int ranks_per_node = measured.ranks / static_cast<int>(fabric.nodes.size());
+  Ceiling ceiling{.basis = "the speed of that transport isn't known"};
+  if (measured.transport == "p2p" && measured.engine == Engine::nccl) return of_nvlink(head, measured);
+  if (measured.transport == "libfabric") {
+    ceiling = of_efa(snapshot, fabric, ranks_per_node);
+  } else if (measured.network != Network::fabric) {
+    return {.basis = "the bytes weren't seen on the fabric"};
+  } else if (measured.transport == "rdma") {
+    ceiling = of_rdma(snapshot, fabric, ranks_per_node);
+  } else if (measured.transport == "tcp") {
+    ceiling = of_streams(fabric);
+  }
+  if (ceiling.gigabytes) ceiling.least_share = healthy_share_between_nodes(head, measured, ranks_per_node);
+  return ceiling;
 }
 
 }  // namespace
 
 Ceiling find_ceiling(const Snapshot& snapshot, const Fabric& fabric, const Measurement& measured) {
   if (fabric.nodes.empty()) return {};
-  const bool ring_bound =
-      !has_root(measured.collective) &&
-      (measured.ranks == static_cast<int>(fabric.nodes.size()) ||
-       (measured.collective != Collective::alltoall && measured.collective != Collective::sendrecv));
-  Ceiling ceiling{.basis = "the speed of that transport isn't known"};
-  if (fabric.layout == Layout::single) {
-    ceiling = within_node(snapshot.facts(fabric.nodes[0]), measured);
-  } else if (measured.network != Network::fabric) {
-    return {.basis = "the bytes weren't seen on the fabric"};
-  } else if (measured.transport == "rdma" || measured.transport == "tcp") {
-    const int ranks_per_node = measured.ranks / static_cast<int>(fabric.nodes.size());
-    ceiling = measured.transport == "rdma" ? of_rdma(snapshot, fabric, ranks_per_node) : of_streams(fabric);
-    const std::vector<Gpu>& gpus = snapshot.facts(fabric.nodes[0]).gpus.devices;
-    // Between GPUs that only PCIe joins, the way through the host may well be the limit.
-    const bool plain_path = ranks_per_node == 1 || (!gpus.empty() && gpus[0].nvlinks > 0);
-    const bool large =
-        measured.bytes >= kSmallestJudgedBytes * ranks_per_node || measured.seconds >= kLongEnoughSeconds;
-    const bool on_hosts = measured.engine != Engine::nccl || measured.transport == "tcp";
-    if (ceiling.gigabytes && large && plain_path &&
-        (measured.engine == Engine::nccl || measured.transport == "tcp")) {
-      ceiling.least_share = on_hosts                                         ? kLeastShareOnHosts
-                            : measured.bytes >= kAmpleBytes * ranks_per_node ? kLeastHealthyShare
-                                                                             : kLeastShareOfSmallerSizes;
-    }
-    // On many nodes each step's message is small again.
-    if (measured.bytes / std::max(measured.ranks, 1) < 4 * kMiB && measured.seconds < kLongEnoughSeconds)
-      ceiling.least_share.reset();
-  }
+  Ceiling ceiling = fabric.layout == Layout::single ? of_nvlink(snapshot.facts(fabric.nodes[0]), measured)
+                                                    : between_nodes(snapshot, fabric, measured);
+  const bool one_rank_each = measured.ranks == static_cast<int>(fabric.nodes.size());
+  const bool is_exchange =
+      measured.collective == Collective::alltoall || measured.collective == Collective::sendrecv;
+  const bool ring_bound = !has_root(measured.collective) && (one_rank_each || !is_exchange);
   if (!ring_bound) ceiling.least_share.reset();
+
+  const int64_t step_bytes = measured.bytes / std::max(measured.ranks, 1);
+  if (ceiling.least_share && step_bytes < kAmpleStepBytes && measured.seconds < kLongEnoughSeconds) {
+    ceiling.least_share = kMinShareOfSmallSteps;
+    if (step_bytes < kSmallestStepBytes) ceiling.least_share.reset();
+  }
   return ceiling;
 }
 

@@ -8,6 +8,7 @@ namespace {
 
 constexpr int64_t kSmallestJobBytes = 256 * kMiB;
 constexpr int64_t kSmallestHiddenJobBytes = 768 * kMiB;
+constexpr int64_t kMaxDriverBytes = 2048 * kMiB;
 
 template <typename Test>
 bool on_all(const Snapshot& snapshot, const NodeIds& nodes, Test test) {
@@ -36,6 +37,10 @@ bool has_nvshmem(const Facts& facts) { return !facts.gpus.devices.empty() && loa
 
 bool has_hccl(const Facts& facts) { return facts.npus && facts.npus->visible > 0 && loads(facts, "hccl"); }
 
+bool has_single_server_npus(const Facts& facts) {
+  return facts.npus && any(facts.npus->chips, [](const Npu& chip) { return contains(chip.name, "310P"); });
+}
+
 bool has_mpi(const Facts& facts) { return facts.mpi && facts.mpi->error.empty(); }
 
 GpuUse use_of(const Gpu& gpu, const Facts& facts) {
@@ -45,10 +50,10 @@ GpuUse use_of(const Gpu& gpu, const Facts& facts) {
     accounted += *process.bytes;
   }
   if (gpu.memory_bytes && gpu.free_bytes) {
-    // The driver keeps a few per cent for itself.
+    // The driver keeps a part for itself.
+    const int64_t smallest_job = std::clamp(*gpu.memory_bytes / 32, kSmallestHiddenJobBytes, kMaxDriverBytes);
     const int64_t unaccounted = *gpu.memory_bytes - *gpu.free_bytes - accounted;
-    return unaccounted >= std::max(kSmallestHiddenJobBytes, *gpu.memory_bytes / 32) ? GpuUse::hidden_job
-                                                                                    : GpuUse::free;
+    return unaccounted >= smallest_job ? GpuUse::hidden_job : GpuUse::free;
   }
   if (gpu.processes && !facts.system.own_pid_namespace) return GpuUse::free;
   // A GPU that shares the host's memory has no figure of its own.
@@ -89,6 +94,7 @@ bool is_installed(const Snapshot& snapshot, const Fabric& fabric, Engine engine)
   return !fabric.nodes.empty() && all(fabric.nodes, [&](NodeId node) {
     const Facts& facts = snapshot.facts(node);
     if (engine == Engine::gloo) return true;
+    if (engine == Engine::hccl && fabric.nodes.size() > 1 && has_single_server_npus(facts)) return false;
     if (engine == Engine::hccl)
       return has_hccl(facts) && (snapshot.request.use_busy_gpus || npus_in_use(facts).empty());
     return loads(facts, name_of(engine)) && may_use_gpus(snapshot, node);

@@ -7,6 +7,8 @@ namespace allclear {
 
 // These say what one node has.
 bool has_nccl(const Facts& facts);  // With a GPU to run it on.
+// On the Ascend 310P, HCCL works only within one server.
+bool has_single_server_npus(const Facts& facts);
 bool has_mpi(const Facts& facts);
 bool has_hccl(const Facts& facts);  // With an NPU.
 bool has_nvshmem(const Facts& facts);

@@ -25,6 +25,9 @@ std::string missing_for(Engine engine, const Case& row) {
   if (!has_collective(engine, row.collective)) return name_of(row.collective);
   if (!reduces(row.collective)) return "";
   if (!reduces_type(engine, row.type)) return "reduction of " + name_of(row.type);
+  if (engine == Engine::hccl && row.type == DataType::bfloat16 && row.reduction == Reduction::prod) {
+    return "prod of bfloat16";
+  }
   const Reduction last = engine == Engine::nccl      ? Reduction::mulsum
                          : engine == Engine::nvshmem ? Reduction::sum
                                                      : Reduction::min;

@@ -72,7 +72,8 @@ struct Xid {
   std::string device;
   int number = 0;
   double age_seconds = 0;
-  ALLCLEAR_FIELDS(device, number, age_seconds)
+  bool called_fatal = false;  // Blackwell's NVLink reports say whether they are.
+  ALLCLEAR_FIELDS(device, number, age_seconds, called_fatal)
 };
 
 // A device file that this user may not open.
@@ -139,7 +140,8 @@ struct RankTable {
   std::string server_count;
   Strings servers;
   std::vector<RankEntry> ranks;
-  ALLCLEAR_FIELDS(path, error, status, server_count, servers, ranks)
+  bool has_super_pods = false;  // Within one, NPUs talk by HCCS, and need no address.
+  ALLCLEAR_FIELDS(path, error, status, server_count, servers, ranks, has_super_pods)
 };
 
 struct NpuSurvey {

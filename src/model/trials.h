@@ -148,6 +148,16 @@ constexpr auto names_of(RdmaStage) {
   return std::array{"set-up", "connect", "small-write", "large-write", "done"};
 }
 
+// What a site may prescribe for all its RDMA traffic.
+struct RdmaPath {
+  int partition_index = 0;
+  int service_level = 0;
+  int traffic_class = 0;
+
+  bool operator==(const RdmaPath&) const = default;
+  ALLCLEAR_FIELDS(partition_index, service_level, traffic_class)
+};
+
 // RDMA writes in one direction, whose bytes the receiver verifies.
 struct RdmaTrial {
   RdmaEnd from;
@@ -156,6 +166,7 @@ struct RdmaTrial {
   double stream_seconds = 0;
   int path_mtu = 0;  // 0: the largest that both ports have.
   int attempt = 0;
+  RdmaPath path;
 
   RdmaStage stage = RdmaStage::set_up;
   std::string error;
@@ -166,8 +177,8 @@ struct RdmaTrial {
   double seconds = 0;
   int64_t wrong = 0;
   std::string first_error;  // As for a stream.
-  ALLCLEAR_FIELDS(from, to, buffer_bytes, stream_seconds, path_mtu, attempt, stage, error, failed_on, arrived,
-                  used_mtu, bytes, seconds, wrong, first_error)
+  ALLCLEAR_FIELDS(from, to, buffer_bytes, stream_seconds, path_mtu, attempt, path, stage, error, failed_on,
+                  arrived, used_mtu, bytes, seconds, wrong, first_error)
 
   [[nodiscard]] bool passed() const { return error.empty() && wrong == 0; }
   [[nodiscard]] bool timed_out() const { return error.find("timed out") != std::string::npos; }
@@ -241,9 +252,10 @@ struct RankResult {
   std::optional<RankReport> report;
   std::string error;
   bool library_failed_to_load = false;
-  Strings paths;   // What NCCL logged that it used: NET/IB, NET/Socket, P2P, SHM.
-  Strings output;  // The last lines, of a trial that failed.
-  ALLCLEAR_FIELDS(node, report, error, library_failed_to_load, paths, output)
+  Strings paths;                  // What NCCL logged that it used: NET/IB, NET/Socket, P2P, SHM.
+  Strings output;                 // The last lines, of a trial that failed.
+  std::optional<bool> gpudirect;  // Whether NCCL marked any of its RDMA channels so. None if it had none.
+  ALLCLEAR_FIELDS(node, report, error, library_failed_to_load, paths, output, gpudirect)
 };
 
 // One local address for each peer, by NodeId; a single one serves them all.

@@ -51,9 +51,11 @@ std::vector<Xid> find_xids(std::string_view log, double uptime_seconds) {
     const Xid xid{
         .device = lower(device.starts_with("PCI:") ? device.substr(4) : device),
         .number = static_cast<int>(*number),
-        .age_seconds = uptime_seconds - static_cast<double>(parse_integer(header[2]).value_or(0)) / 1e6};
+        .age_seconds = uptime_seconds - static_cast<double>(parse_integer(header[2]).value_or(0)) / 1e6,
+        .called_fatal = contains(text, " Fatal ")};
     std::erase_if(xids, [&](const Xid& earlier) {
-      return earlier.device == xid.device && earlier.number == xid.number;
+      return earlier.device == xid.device && earlier.number == xid.number &&
+             earlier.called_fatal == xid.called_fatal;
     });
     if (xids.size() < kMostXids) xids.push_back(xid);
   }
@@ -65,7 +67,8 @@ void read_gpu_host(const std::string& root, GpuSurvey& survey) {
   survey.module_version = find_version(version.value_or(""));
   if (!version && !survey.driver_installed) return;
   survey.peer_memory_module = exists(root + "/sys/module/nvidia_peermem/version") ||
-                              exists(root + "/sys/kernel/mm/memory_peers/nv_mem/version");
+                              exists(root + "/sys/kernel/mm/memory_peers/nv_mem/version") ||
+                              exists(root + "/sys/kernel/mm/memory_peers/nv_mem_nc/version");
   for (const char* pattern : kDeviceFiles) {
     for (const std::string& path : glob_paths(glob_escape(root) + pattern)) {
       struct stat status {};

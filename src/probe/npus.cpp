@@ -75,6 +75,48 @@ void ask_hccn_tool(const std::string& tool, std::vector<Npu>& chips) {
   }
 }
 
+using Cells = std::vector<Strings>;  // The words in each cell of a row of npu-smi's tables.
+
+struct ListedChip {
+  Npu npu;
+  std::string card;
+  std::string chip;  // On the card. Empty until its second row has been read.
+};
+
+int number_in(const std::string& word, int fallback) {
+  return static_cast<int>(parse_integer(word).value_or(fallback));
+}
+
+// A chip has two rows. Where a card has two chips, the second row gives the physical id. The 950 has one chip
+// on a card, its name in a cell of its own, and no number in the second row.
+void add_chip_row(const Cells& cells, std::vector<ListedChip>& chips) {
+  const std::string& first_word = cells[0][0];
+  if (!chips.empty() && chips.back().chip.empty()) {
+    chips.back().chip = first_word;
+    if (cells[0].size() > 1) chips.back().npu.id = number_in(cells[0][1], chips.back().npu.id);
+    return;
+  }
+  const int id = number_in(first_word, 0);
+  if (cells[0].size() == 1 && !cells[2].empty()) {
+    chips.push_back({{.id = id, .name = cells[1][0], .health = cells[2][0]}, first_word, "0"});
+  } else {
+    chips.push_back({{.id = id, .name = cells[0].back(), .health = cells[1][0]}, first_word, ""});
+  }
+}
+
+// Card and chip, pid, name, memory. Newer drivers add the pid within a container.
+void add_process_row(const Cells& cells, std::vector<ListedChip>& chips) {
+  const std::string chip = cells[0].size() > 1 ? cells[0][1] : "0";
+  ListedChip* holder =
+      first(chips, [&](const ListedChip& each) { return each.card == cells[0][0] && each.chip == chip; });
+  const auto pid = parse_integer(cells[1][0]);
+  if (holder == nullptr || !pid) return;
+  GpuProcess process{.pid = static_cast<int>(*pid)};
+  const auto megabytes = parse_integer(cells.size() > 3 && !cells[3].empty() ? cells[3][0] : "");
+  if (megabytes) process.bytes = (*megabytes & 0xFFFFFFFF) << 20;
+  holder->npu.processes.push_back(process);
+}
+
 }  // namespace
 
 Strings cann_directories(const Environment& environment) {
@@ -83,36 +125,22 @@ Strings cann_directories(const Environment& environment) {
   return filtered(mapped(homes, [](const std::string& home) { return home + "/lib64"; }), is_directory);
 }
 
-// A chip has two rows. Where a card has two chips, the second row gives the physical id.
 std::vector<Npu> parse_npu_smi(std::string_view text) {
-  std::vector<Npu> chips;
-  std::vector<std::pair<std::string, std::string>> places;  // Card and chip.
+  std::vector<ListedChip> chips;
   bool in_processes = false;
   for (const std::string& line : lines(text)) {
     in_processes |= contains(line, "Process id");
-    const auto cells = mapped(split(trim(line), "|"), [](const std::string& cell) { return words(cell); });
-    if (cells.size() < 3 || any(cells, [](const Strings& cell) { return cell.empty(); })) continue;
-    const auto number = parse_integer(cells[0][0]);
-    if (!number) continue;
+    const Cells cells = mapped(split(trim(line), "|"), [](const std::string& cell) { return words(cell); });
+    const bool is_data =
+        cells.size() >= 3 && !cells[0].empty() && !cells[1].empty() && parse_integer(cells[0][0]);
+    if (!is_data) continue;
     if (in_processes) {
-      const auto place = std::find(places.begin(), places.end(),
-                                   std::pair(cells[0][0], cells[0].size() > 1 ? cells[0][1] : "0"));
-      const auto pid = parse_integer(cells[1][0]);
-      const auto megabytes = parse_integer(cells.back()[0]);
-      if (place == places.end() || !pid) continue;
-      chips[static_cast<size_t>(place - places.begin())].processes.push_back(
-          {static_cast<int>(*pid),
-           megabytes ? std::optional((*megabytes & 0xFFFFFFFF) << 20) : std::nullopt});
-    } else if (chips.empty() || !places.back().second.empty()) {
-      chips.push_back({.id = static_cast<int>(*number), .name = cells[0].back(), .health = cells[1][0]});
-      places.emplace_back(cells[0][0], "");
+      add_process_row(cells, chips);
     } else {
-      places.back().second = cells[0][0];
-      if (cells[0].size() > 1)
-        chips.back().id = static_cast<int>(parse_integer(cells[0][1]).value_or(chips.back().id));
+      add_chip_row(cells, chips);
     }
   }
-  return chips;
+  return mapped(chips, [](const ListedChip& each) { return each.npu; });
 }
 
 std::optional<NpuSurvey> survey_npus(const Environment& environment) {

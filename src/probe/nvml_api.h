@@ -7,7 +7,7 @@
 // What we use of nvml.h. A device's handle is a `void*`, and enums are `int`.
 namespace allclear {
 
-constexpr unsigned kNvmlMaxLinks = 18;
+constexpr unsigned kNvmlMaxLinks = 36;
 constexpr int kNvmlUncorrectedErrors = 1;
 constexpr int kNvmlSinceDriverLoad = 0;
 constexpr int kNvmlCoreSensor = 0;

@@ -62,11 +62,15 @@ class QueuePair {
                           .dest_qp_num = peer.queue_pair,
                           .max_dest_rd_atomic = 1,
                           .min_rnr_timer = 12};
-    receiving.ah_attr = {.dlid = static_cast<uint16_t>(peer.lid), .port_num = port_number()};
+    receiving.ah_attr = {.dlid = static_cast<uint16_t>(peer.lid),
+                         .sl = static_cast<uint8_t>(trial_.path.service_level),
+                         .port_num = port_number()};
     if (end_.gid_index) {
       receiving.ah_attr.is_global = 1;
-      receiving.ah_attr.grh = {
-          .dgid = peer.gid, .sgid_index = static_cast<uint8_t>(*end_.gid_index), .hop_limit = 64};
+      receiving.ah_attr.grh = {.dgid = peer.gid,
+                               .sgid_index = static_cast<uint8_t>(*end_.gid_index),
+                               .hop_limit = 64,
+                               .traffic_class = static_cast<uint8_t>(trial_.path.traffic_class)};
     }
     Status status = modify(receiving, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
                                           IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
@@ -131,9 +135,11 @@ class QueuePair {
     if (!pair) return pair.error();
     region_ = *region;
     pair_ = *pair;
-    return modify(
-        {.qp_state = IBV_QPS_INIT, .qp_access_flags = IBV_ACCESS_REMOTE_WRITE, .port_num = port_number()},
-        IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+    return modify({.qp_state = IBV_QPS_INIT,
+                   .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
+                   .pkey_index = static_cast<uint16_t>(trial_.path.partition_index),
+                   .port_num = port_number()},
+                  IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
   }
 
   Status post(size_t count) {

@@ -34,6 +34,7 @@ RankTable read_rank_table(const std::string& path) {
     const Json json = Json::parse(*text);
     RankTable table{
         .path = path, .status = text_in(json, "status"), .server_count = text_in(json, "server_count")};
+    table.has_super_pods = !list_in(json, "super_pod_list").empty();
     for (const Json& server : list_in(json, "server_list")) {
       table.servers.push_back(text_in(server, "server_id"));
       for (const Json& device : list_in(server, "device")) {

@@ -24,6 +24,14 @@ struct Unusable {
   std::vector<NodeIds> mismatched_wires;
 };
 
+// RDMA finds an InfiniBand port by its LID. One that alone lacks an address is still a fault.
+bool needs_no_addresses(const Situation& situation, const Segment& segment) {
+  return situation.fabric.layout != Layout::none && all(segment.ports, [&](const Port& port) {
+           const Interface& interface = situation.snapshot.interface(port);
+           return interface.medium == Medium::infiniband && interface.job_addresses().empty();
+         });
+}
+
 Unusable find_unusable(const Situation& situation) {
   std::set<Port> on_rails;
   for (const Rail& rail : situation.fabric.rails) {
@@ -32,7 +40,7 @@ Unusable find_unusable(const Situation& situation) {
   }
   Unusable found;
   for (const Segment& segment : situation.fabric.cabling.segments) {
-    if (segment.role != Network::fabric) continue;
+    if (segment.role != Network::fabric || needs_no_addresses(situation, segment)) continue;
     std::map<IpAddress, int> uses;
     size_t addressed = 0;
     for (const Port& port : segment.ports) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "causes/catalogue.h"
 #include "rules/baseline.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
@@ -10,9 +11,10 @@
 namespace allclear {
 namespace {
 
-constexpr std::array kSlowingCauses = {"link-slow",        "link-down",     "rdma-unused",
-                                       "rdma-rail-unused", "gpudirect-off", "pcie-degraded",
-                                       "gpu-throttled",    "mtu-mismatch",  "subnet-ambiguous"};
+bool explains_low_speed(const Finding& finding) {
+  return cause_by_id(finding.cause).slows ||
+         has(std::array{"link-down", "mtu-mismatch", "subnet-ambiguous", "p2p-broken"}, finding.cause);
+}
 
 // For `check`, an MPI that can't take them is an ordinary limit.
 void demand_device_buffers(Diagnosis& diagnosis) {
@@ -40,9 +42,11 @@ void judge_bandwidth(const Situation& situation, const Measurement& measured, Di
                                           measured.library, format_figure(measured.bus_bandwidth()),
                                           share * 100, format_figure(*ceiling.gigabytes), ceiling.basis);
   if (Finding* known = first(diagnosis.findings, [](const Finding& each) {
-        return each.severity != Severity::note && has(kSlowingCauses, each.cause);
-      }))
-    return known->evidence.push_back(figures);
+        return each.severity != Severity::note && explains_low_speed(each);
+      })) {
+    known->evidence.push_back(figures);
+    return;
+  }
   const bool like_one_rail =
       ceiling.rails > 1 && std::abs(share * static_cast<double>(ceiling.rails) - 1) < 0.25;
   diagnosis.findings.push_back(
@@ -74,7 +78,8 @@ void find_risen_counters(const Situation& situation, Diagnosis& diagnosis) {
     std::map<NodeId, Strings> risen;
     for (const CollectiveTrial& trial : situation.snapshot.collectives) {
       for (const RankResult& rank : trial.ranks) {
-        for (const Traffic& counter : rank.report ? rank.report->risen_counters : std::vector<Traffic>{}) {
+        if (!rank.report) continue;
+        for (const Traffic& counter : rank.report->risen_counters) {
           const std::string port = counter.device.substr(0, counter.device.find(' '));
           const auto& rdma = situation.fabric.rdma.chosen;
           const bool in_use =

@@ -22,6 +22,11 @@ constexpr std::array kFatalXids = {48,  54,  62,  64,  74,  79,  95,  109, 110,
 constexpr int64_t kSlowdowns = 0x8 | 0x20 | 0x40 | 0x80;
 constexpr int64_t kLeastFreeBytes = 1024 * kMiB;
 
+bool is_fatal(const Xid& xid) {
+  const bool is_of_nvlink_5 = xid.number >= 144 && xid.number <= 150;
+  return is_of_nvlink_5 ? xid.called_fatal : has(kFatalXids, xid.number);
+}
+
 bool has_kernel_driver(const Facts& facts) { return !facts.gpus.module_version.empty(); }
 
 struct Absence {
@@ -95,9 +100,9 @@ Strings hardware_faults(const Facts& facts) {
     const bool ours =
         facts.gpus.devices.empty() || !facts.administration.container ||
         any(facts.gpus.devices, [&](const Gpu& gpu) { return gpu.bus_id.starts_with(xid.device); });
-    append(evidence, evidence_if(ours && has(kFatalXids, xid.number),
-                                 fmt::format("Xid {} on {}, {:.0f} minutes ago", xid.number, xid.device,
-                                             xid.age_seconds / 60)));
+    append(evidence,
+           evidence_if(ours && is_fatal(xid), fmt::format("Xid {} on {}, {:.0f} minutes ago", xid.number,
+                                                          xid.device, xid.age_seconds / 60)));
   }
   return evidence;
 }

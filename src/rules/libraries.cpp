@@ -162,7 +162,8 @@ void find_mpi_gaps(const Situation& situation, Diagnosis& diagnosis) {
                    .severity = situation.severity_for(Engine::mpi),
                    .summary = "The nodes have different MPIs, which can't run one job together."},
                   [](const Facts& facts) { return facts.mpi->title(); });
-    return diagnosis.not_checked.push_back({"mpi", "the nodes have different ones"});
+    diagnosis.not_checked.push_back({"mpi", "the nodes have different ones"});
+    return;
   }
   const bool half_installed =
       any(lacking, [&](NodeId node) { return situation.snapshot.facts(node).mpi.has_value(); });

@@ -54,14 +54,18 @@ void find_mpi_without_cuda(const Situation& situation, Diagnosis& diagnosis) {
   if (on_host == nullptr || !on_host->passed() || on_device == nullptr || on_device->passed()) return;
   // A GPU that couldn't even be taken says nothing about MPI.
   const Facts& head = situation.snapshot.facts(situation.fabric.nodes[0]);
-  if (contains(on_device->error, "CUDA error") || !head.mpi)
-    return diagnosis.not_checked.push_back({"cuda-aware mpi", on_device->error});
+  if (contains(on_device->error, "CUDA error") || !head.mpi) {
+    diagnosis.not_checked.push_back({"cuda-aware mpi", on_device->error});
+    return;
+  }
 
   const Mpi& mpi = *head.mpi;
   const std::optional<bool> claim = on_host->ranks[0].report->claims_cuda;
   // A trial that merely ran out of time may have had a GPU that is slow to wake.
-  if (claim != false && contains(on_device->error, "didn't finish"))
-    return diagnosis.not_checked.push_back({"cuda-aware mpi", on_device->error});
+  if (claim != false && contains(on_device->error, "didn't finish")) {
+    diagnosis.not_checked.push_back({"cuda-aware mpi", on_device->error});
+    return;
+  }
   Finding finding{
       .cause = "mpi-not-cuda-aware",
       .severity = claim == true || may_pass_device_pointers(head) ? Severity::warning : Severity::note,

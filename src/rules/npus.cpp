@@ -10,19 +10,23 @@ namespace {
 
 Strings each_chip(const Facts& facts, const std::function<std::string(const Npu&)>& fault_of) {
   Strings evidence;
-  for (const Npu& chip : facts.npus ? facts.npus->chips : std::vector<Npu>{})
+  if (!facts.npus) return evidence;
+  for (const Npu& chip : facts.npus->chips)
     append(evidence, evidence_if(!fault_of(chip).empty(), fmt::format("NPU {} {}", chip.id, fault_of(chip))));
   return evidence;
 }
 
 void find_tls_mismatch(const Situation& situation, Diagnosis& diagnosis) {
-  std::array<size_t, 2> counts{};
+  size_t on = 0;
+  size_t off = 0;
   for (const NodeId node : situation.fabric.nodes) {
-    for (const Npu& chip : situation.snapshot.facts(node).npus.value_or(NpuSurvey{}).chips)
-      counts[chip.tls == true ? 1 : 0] += chip.tls ? 1U : 0U;
+    for (const Npu& chip : situation.snapshot.facts(node).npus.value_or(NpuSurvey{}).chips) {
+      if (chip.tls == true) ++on;
+      if (chip.tls == false) ++off;
+    }
   }
-  if (counts[0] == 0 || counts[1] == 0) return;
-  const bool usual = counts[1] > counts[0];
+  if (on == 0 || off == 0) return;
+  const bool usual = on > off;
   Strings fixes;
   Finding* finding =
       blame(situation, diagnosis,
@@ -39,7 +43,7 @@ void find_tls_mismatch(const Situation& situation, Diagnosis& diagnosis) {
                                       {"value", usual ? "1" : "0"}}));
               return evidence_if(!odd.empty(),
                                  fmt::format("it is {} on NPU {}, and {} on {} others", usual ? "off" : "on",
-                                             listed(odd, 16), usual ? "on" : "off", counts[usual ? 1 : 0]));
+                                             listed(odd, 16), usual ? "on" : "off", std::max(on, off)));
             });
   finding->fix = first_few(fixes);
 }
@@ -63,7 +67,7 @@ Strings faults_in(const RankTable& table, const std::set<std::string>& addresses
                                            table.ranks.size() - 1)));
     append(faults,
            evidence_if(!seen.insert("rank " + entry.rank).second, "rank_id " + entry.rank + " occurs twice"));
-    if (table.servers.size() == 1) continue;
+    if (table.servers.size() == 1 || (table.has_super_pods && entry.address.empty())) continue;
     const auto address = IpAddress::parse(entry.address);
     const char* fault = !address                                            ? "is no address"
                         : !seen.insert("ip " + entry.address).second        ? "occurs twice"
@@ -103,7 +107,8 @@ void find_unanswered_pings(const Situation& situation, Diagnosis& diagnosis) {
   const NodeIds& nodes = situation.fabric.nodes;
   for (size_t i = 0; i < nodes.size(); ++i) {
     const DeviceTrial* trial = find_device_trial(situation.snapshot, nodes[i], DeviceTest::npu_ping);
-    for (const NpuPing& ping : trial != nullptr ? trial->pings : std::vector<NpuPing>{}) {
+    if (trial == nullptr) continue;
+    for (const NpuPing& ping : trial->pings) {
       if (ping.answered != false) continue;
       ends.push_back({nodes[i], nodes[(i + 1) % nodes.size()]});
       finding.evidence.push_back(fmt::format("NPU {} of {} gets no answer from {}", ping.from,
@@ -161,6 +166,19 @@ void find_hccl_gaps(const Situation& situation, Diagnosis& diagnosis) {
     diagnosis.not_checked.push_back({"hccl", "a job is using the NPUs of " + situation.names(busy->nodes)});
 }
 
+// Not within one server, nor within an A3 super pod, which shows by HCCL passing without them.
+bool needs_npu_ports(const Situation& situation, Diagnosis& diagnosis) {
+  if (situation.fabric.nodes.size() < 2) return false;
+  const NodeIds limited = situation.nodes_where(has_single_server_npus);
+  if (!limited.empty()) {
+    diagnosis.not_checked.push_back(
+        {"hccl", "on the Ascend 310P it works only within one server; check each alone"});
+    return false;
+  }
+  const CollectiveTrial* hccl = find_collective(situation.snapshot, situation.fabric, Engine::hccl, true);
+  return hccl == nullptr || !hccl->passed();
+}
+
 }  // namespace
 
 void find_npu_faults(const Situation& situation, Diagnosis& diagnosis) {
@@ -176,8 +194,7 @@ void find_npu_faults(const Situation& situation, Diagnosis& diagnosis) {
          .confidence = Confidence::possible,
          .summary = "An NPU of {} reports a warning."},
         [](const Npu& chip) { return chip.health == "Warning" ? "is in the state Warning" : ""; });
-  // Within one server, the NPUs don't need their network ports.
-  if (situation.fabric.nodes.size() > 1) {
+  if (needs_npu_ports(situation, diagnosis)) {
     const size_t known = diagnosis.findings.size();
     check({.cause = "link-down", .summary = "On {}, an NPU's network port has no link."},
           [](const Npu& chip) { return chip.link_up == false ? "reports DOWN" : ""; });

@@ -46,6 +46,10 @@ void find_settings_against_rdma(const Situation& situation, Diagnosis& diagnosis
 void find_unforwarded_settings(const Situation& situation, Diagnosis& diagnosis);
 void find_absent_gpus(const Situation& situation, Diagnosis& diagnosis);
 void find_gpu_faults(const Situation& situation, Diagnosis& diagnosis);
+void find_missing_nvlinks(const Situation& situation, Diagnosis& diagnosis);
+// NCCL has passed, but not by the fastest way that the hardware has.
+void find_nccl_detours(const Situation& situation, Diagnosis& diagnosis);
+void find_untried_rdma_rails(const Situation& situation, Diagnosis& diagnosis);
 void find_failed_gpu_trials(const Situation& situation, Diagnosis& diagnosis);
 void find_unfit_gpu_code(const Situation& situation, Diagnosis& diagnosis);
 void find_program_faults(const Situation& situation, Diagnosis& diagnosis);

@@ -44,17 +44,20 @@ std::string fault_of(const Setting& setting) {
                 : "";
 }
 
-// `[^][=]device[:port],...`; without = the names are prefixes.
+// `[^][=]device[:port[:rail[:plane]]],...`, where a field may be empty. Without = the names are prefixes.
 bool hca_list_takes(std::string_view list, const RdmaEnd& end) {
   const bool exclude = list.starts_with('^');
   if (exclude) list.remove_prefix(1);
   const bool exact = list.starts_with('=');
-  return list.empty() || exclude != any(split(list.substr(exact ? 1 : 0), ","), [&](const std::string& item) {
-                           const Strings parts = split(item, ":");
-                           return !parts.empty() &&
-                                  (exact ? end.device == parts[0] : end.device.starts_with(parts[0])) &&
-                                  (parts.size() < 2 || parse_integer(parts[1]) == end.port);
-                         });
+  if (list.empty()) return true;
+  const auto names_it = [&](const std::string& item) {
+    const std::string device = item.substr(0, item.find(':'));
+    const std::string_view fields = after(item, ":");
+    const std::string_view port = fields.substr(0, fields.find(':'));
+    if (device.empty() || (!port.empty() && parse_integer(port) != end.port)) return false;
+    return exact ? end.device == device : end.device.starts_with(device);
+  };
+  return exclude != any(split(list.substr(exact ? 1 : 0), ","), names_it);
 }
 
 std::vector<RdmaMember> left_out(const Situation& situation, NodeId node) {

@@ -11,6 +11,8 @@ std::vector<std::vector<Endpoint>> subnet_sharers(const Situation& situation, No
     for (const Cidr& address : port->job_addresses()) {
       std::vector<Endpoint>& members = subnets[address.subnet()];
       const bool again = !members.empty() && members.back().port.interface == port->name;
+      // RDMA finds an InfiniBand port by its LID, whatever its address is.
+      if (port->medium == Medium::infiniband && situation.fabric.uses_rdma()) continue;
       if (port->medium != Medium::wireless && !address.ip.is_v6() && !again)
         members.push_back({{node, port->name}, address.ip});
     }

@@ -26,8 +26,8 @@ int64_t room_on(const Facts& facts, int ranks, Engine engine, bool on_device) {
                                           return gpu.integrated == false && gpu.free_bytes;
                                         }));
   if (!own_memory && facts.system.memory_available) room = *facts.system.memory_available / 4 / ranks;
-  for (const Gpu& gpu : on_device ? facts.gpus.devices : std::vector<Gpu>{}) {
-    if (gpu.free_bytes)
+  for (const Gpu& gpu : facts.gpus.devices) {
+    if (on_device && gpu.free_bytes)
       room = std::min(room, std::max(*gpu.free_bytes - kLibraryReserve, *gpu.free_bytes / 2) * 9 / 20);
   }
   return room;

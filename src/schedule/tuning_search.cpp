@@ -19,13 +19,14 @@ Knob knob(const char* name, const Strings& values, bool adds_capacity) {
 // The first rail alone, by the names of all nodes' ports on it.
 void add_rail_knob(const Fabric& fabric, bool rdma, std::vector<Knob>& knobs) {
   Lists names;
-  for (const auto& [node, members] :
-       rdma && !fabric.rdma.mesh ? fabric.rdma.chosen : decltype(fabric.rdma.chosen){}) {
-    if (members.size() > 1) names[node] = {members[0].end.device};
+  if (rdma && !fabric.rdma.mesh) {
+    for (const auto& [node, members] : fabric.rdma.chosen) {
+      if (members.size() > 1) names[node] = {members[0].end.device};
+    }
   }
-  for (const Endpoint& member :
-       !rdma && fabric.common.size() > 1 ? fabric.common[0].members : std::vector<Endpoint>{})
-    names[member.port.node] = {member.port.interface};
+  if (!rdma && fabric.common.size() > 1) {
+    for (const Endpoint& member : fabric.common[0].members) names[member.port.node] = {member.port.interface};
+  }
   // Where the names differ, one node's first rail could be another's second.
   if (names.size() == fabric.nodes.size() && union_of(names).size() == 1)
     knobs.push_back(knob(rdma ? "NCCL_IB_HCA" : "NCCL_SOCKET_IFNAME", {"=" + union_of(names)[0]}, false));
@@ -53,11 +54,14 @@ class Search {
         best_(knobs.size(), 0) {}
 
   Tuning run() {
-    best_speed_ = speeds_[best_] = speed_of(measure({}));
+    best_speed_ = speed_of(measure({}));
+    speeds_[best_] = best_speed_;
     Position all_capacity =
         mapped(knobs_, [](const Knob& each) { return size_t{each.adds_capacity ? 1U : 0U}; });
     if (best_speed_ > 0) attempt(all_capacity);
-    for (bool improved = best_speed_ > 0; std::exchange(improved, false);) {
+    bool improved = best_speed_ > 0;
+    while (improved) {
+      improved = false;
       for (size_t which = 0; which < knobs_.size(); ++which) {
         for (size_t choice = 0; choice <= knobs_[which].choices.size(); ++choice) {
           Position next = best_;

@@ -114,7 +114,8 @@ std::optional<Endpoint> login_endpoint(const Snapshot& snapshot, NodeId node, co
   });
   if (route != nullptr && (port == nullptr || route->destination.prefix > 0))
     port = facts.interface(route->interface);
-  for (const Cidr& address : port != nullptr ? port->job_addresses() : std::vector<Cidr>{}) {
+  if (port == nullptr) return std::nullopt;
+  for (const Cidr& address : port->job_addresses()) {
     if (address.ip.is_v6() == peer.is_v6()) return Endpoint{{node, port->name}, address.ip};
   }
   return std::nullopt;

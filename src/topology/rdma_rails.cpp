@@ -4,6 +4,7 @@
 
 #include "base/lists.h"
 #include "base/units.h"
+#include "topology/rdma_cards.h"
 
 namespace allclear {
 namespace {
@@ -57,7 +58,7 @@ std::vector<RdmaRail> infiniband_rails(const Snapshot& snapshot, const NodeIds& 
   for (const NodeId node : nodes) {
     size_t nth = 0;
     for (const RdmaPort& port : snapshot.facts(node).rdma) {
-      if (!port.active() || port.link_layer != "InfiniBand") continue;
+      if (!port.active() || port.link_layer != "InfiniBand" || manages_nvswitches(port)) continue;
       const RdmaMember member{{node, port.device, port.port}, &port};
       by_name[{port.device, port.port}].members.push_back(member);
       by_order.resize(std::max(by_order.size(), ++nth));
@@ -67,7 +68,14 @@ std::vector<RdmaRail> infiniband_rails(const Snapshot& snapshot, const NodeIds& 
   const auto spans = [&](const RdmaRail& rail) { return rail.members.size() == nodes.size(); };
   auto named = filtered(mapped(by_name, [](const auto& entry) { return entry.second; }), spans);
   std::erase_if(by_order, [&](const RdmaRail& rail) { return !spans(rail); });
-  return by_order.size() > named.size() ? by_order : named;
+  std::vector<RdmaRail> rails = by_order.size() > named.size() ? by_order : named;
+  // A port that is slow on only some nodes is a faulty rail, and stays.
+  std::erase_if(rails, [&](const RdmaRail& rail) {
+    return all(rail.members, [&](const RdmaMember& member) {
+      return is_outclassed(snapshot.facts(member.end.node), *member.port);
+    });
+  });
+  return rails;
 }
 
 // What the first node's ports of those rails claim.
@@ -91,6 +99,16 @@ RailState judge(const Snapshot& snapshot, const RdmaFabric& rdma, const RdmaRail
     return RailState::failing;
   }
   return results.size() == rail.members.size() ? RailState::working : RailState::untested;
+}
+
+// NCCL takes these from the environment, so a write that stands for it must too.
+RdmaPath path_of_site(const Facts& facts) {
+  const auto number = [&](const char* name, int64_t highest) {
+    return static_cast<int>(std::clamp<int64_t>(parse_integer(facts.value_of(name)).value_or(0), 0, highest));
+  };
+  return {.partition_index = number("NCCL_IB_PKEY", UINT16_MAX),
+          .service_level = number("NCCL_IB_SL", 15),
+          .traffic_class = number("NCCL_IB_TC", UINT8_MAX)};
 }
 
 bool join_all_pairs(const std::vector<RdmaRail>& rails, size_t nodes) {
@@ -129,8 +147,11 @@ std::vector<const RdmaTrial*> RdmaFabric::results_of(const RdmaRail& rail) const
 RdmaFabric survey_rdma(const Snapshot& snapshot, const NodeIds& nodes, const std::vector<Rail>& rails) {
   RdmaFabric rdma;
   if (nodes.size() < 2) return rdma;
-  for (const RdmaTrial& trial : snapshot.rdma_links)
-    rdma.trials[{trial.from, trial.to, trial.path_mtu, trial.attempt}] = &trial;
+  for (const RdmaTrial& trial : snapshot.rdma_links) {
+    // A failure in another partition or class says nothing about the one that jobs use.
+    const bool tells = trial.passed() || trial.path == path_of_site(snapshot.facts(trial.from.node));
+    if (tells) rdma.trials[{trial.from, trial.to, trial.path_mtu, trial.attempt}] = &trial;
+  }
   // NCCL can't mix InfiniBand with RoCE. Where both are active, the smaller one is for storage.
   rdma.rails = infiniband_rails(snapshot, nodes);
   const std::vector<RdmaRail> roce = roce_rails(snapshot, rails);
@@ -163,6 +184,7 @@ std::vector<RdmaTrial> ring_of_writes(const Snapshot& snapshot, const RdmaRail& 
     RdmaTrial trial{.from = rail.members[i].end,
                     .to = rail.members[(i + 1) % rail.members.size()].end,
                     .buffer_bytes = kBufferBytes};
+    trial.path = path_of_site(snapshot.facts(trial.from.node));
     // A low limit is a cause of its own, and shouldn't hide the state of the wire.
     for (const NodeId node : {trial.from.node, trial.to.node}) {
       const Facts& facts = snapshot.facts(node);
@@ -181,7 +203,8 @@ std::optional<RdmaTrial> with_small_packets(const RdmaTrial& failed) {
   return RdmaTrial{.from = failed.from,
                    .to = failed.to,
                    .buffer_bytes = failed.buffer_bytes,
-                   .path_mtu = kSmallPacketBytes};
+                   .path_mtu = kSmallPacketBytes,
+                   .path = failed.path};
 }
 
 int one_gid_index(const Facts& facts, int usual) {
@@ -232,7 +255,8 @@ std::optional<RdmaTrial> timed_again(const Snapshot& snapshot, const RdmaTrial& 
                    .to = trial.to,
                    .buffer_bytes = trial.buffer_bytes,
                    .stream_seconds = 1,
-                   .attempt = 1};
+                   .attempt = 1,
+                   .path = trial.path};
 }
 
 }  // namespace allclear

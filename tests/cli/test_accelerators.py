@@ -96,7 +96,8 @@ def test_a_faulty_npu(lab, odd, verdict, cause):
     assert "node2" in report.faults[0][1]
 
 
-@pytest.mark.parametrize("table, faults", [("rank-table.json", []), ("rank-table-broken.json", ["hccl-ranktable"])])
+@pytest.mark.parametrize("table, faults", [
+    ("rank-table.json", []), ("rank-table-super-pod.json", []), ("rank-table-broken.json", ["hccl-ranktable"])])
 def test_a_rank_table(lab, table, faults):
     report = check(lab, ["ascend"], "", arguments="--engine gloo --mpirun none",
                    env=f"RANK_TABLE_FILE={ROOT}/tests/samples/{table}")

@@ -18,6 +18,35 @@ TEST(NpuSmi, GivesHealthAndHolders) {
   EXPECT_THAT(chips[3].processes, IsEmpty());
 }
 
+TEST(NpuSmi, ReadsTheTablesOfThe950) {
+  const auto chips = parse_npu_smi(R"(
+| NPU ID | Name             | Health        | Power(W)    Temp(C)           Hugepages-Usage(page) |
+|        |                  | Bus-Id        | NPU Util(%) Memory-Usage(MB)  HBM-Usage(MB)         |
+| 0      | Ascend950DT      | OK            | 310.2       48                0     / 0             |
+|        |                  | 0000:01:00.0  | 0           0    / 0          4100  / 98304         |
+| 1      | Ascend950DT      | Critical      | 322.0       51                0     / 0             |
+|        |                  | NA            | 0           0    / 0          58400 / 98304         |
+| NPU ID   | Process id    | Process name  | Process memory(MB) | Process id in container |
+| No running processes found in NPU 0                                                     |
+| 1        | 4711          | python3       | 53599              | 7                       |
+)");
+  ASSERT_EQ(chips.size(), 2);
+  EXPECT_EQ(std::tuple(chips[1].id, chips[1].name, chips[1].health),
+            std::tuple(1, "Ascend950DT", "Critical"));
+  EXPECT_THAT(chips[0].processes, IsEmpty());
+  ASSERT_EQ(chips[1].processes.size(), 1);
+  EXPECT_EQ(chips[1].processes[0].pid, 4711);
+  EXPECT_EQ(chips[1].processes[0].bytes, int64_t{53599} << 20);
+}
+
+TEST(Xids, OfNvlinkSayWhetherTheyAreFatal) {
+  const auto xids = find_xids(
+      "4,7,1,-;NVRM: Xid (PCI:0019:01:00): 149, NETIR_LINK_EVT Fatal XC0 i0 Link 00\n"
+      "4,8,2,-;NVRM: Xid (PCI:0019:01:00): 149, NETIR_LINK_EVT Nonfatal XC0 i0 Link 00\n",
+      100);
+  EXPECT_THAT(mapped(xids, [](const Xid& xid) { return xid.called_fatal; }), ElementsAre(true, false));
+}
+
 TEST(Xids, AreReadFromTheKernelsRecords) {
   const auto xids = find_xids(
       "4,7,60000000,-;NVRM: Xid (PCI:0000:3B:00): 79, pid=1, GPU has fallen off the bus.\n6,8,1,-;Xid 5\n",
