@@ -14,14 +14,14 @@ struct Advice {
 };
 
 // The name of a signature's table. Only the first kind stands in a cause's file, the rest in causes/signs/.
-enum class SignKind { signature, symptom, noise, fact, progress, success, origin };
+enum class SignKind { signature, symptom, noise, fact, progress, success, origin, exception };
 constexpr auto names_of(SignKind) {
-  return std::array{"signature", "symptom", "noise", "fact", "progress", "success", "origin"};
+  return std::array{"signature", "symptom", "noise", "fact", "progress", "success", "origin", "exception"};
 }
 
-// Of two that a log shows, the earlier here explains the later.
-enum class Precedence { root, cause, echo, symptom };
-constexpr auto names_of(Precedence) { return std::array{"root", "cause", "echo", "symptom"}; }
+// Of two that a log shows, the earlier here explains the later. An ending is a kill from outside.
+enum class Precedence { root, cause, echo, ending, symptom };
+constexpr auto names_of(Precedence) { return std::array{"root", "cause", "echo", "ending", "symptom"}; }
 
 // A message, and what it tells. docs/explain.md describes the fields.
 struct Signature {

@@ -15,7 +15,9 @@ struct Decisive {
 
 bool is_decisive(const Signature& signature) {
   // Whoever started the ranks knows better than their output which of them died or never came.
-  return signature.kind == SignKind::signature && !signature.name.starts_with("rank-") &&
+  const bool of_a_rank = signature.name.starts_with("rank-") || signature.name == "host-out-of-memory" ||
+                         signature.name == "node-failed" || signature.precedence == Precedence::ending;
+  return signature.kind == SignKind::signature && !of_a_rank &&
          signature.confidence != Confidence::possible && signature.severity == Severity::error &&
          !signature.transient && signature.least == 1 && signature.then.empty() && signature.with.empty() &&
          signature.without.empty();

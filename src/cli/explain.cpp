@@ -57,7 +57,8 @@ int print_cause(const std::string& id, const Knowledge& knowledge) {
   if (id == "all") return print(all_cause_pages(knowledge.files()), 0);
   if (const Cause* cause = knowledge.cause(id)) return print(cause_page(*cause), 0);
   if (id == "literals") {
-    std::set<std::string> literals;
+    std::set<std::string> literals(Knowledge::kTracebackLiterals.begin(),
+                                   Knowledge::kTracebackLiterals.end());
     for (const auto& matcher : knowledge.matchers())
       literals.insert(matcher.literals.begin(), matcher.literals.end());
     return print(join(mapped(literals, [](const std::string& each) { return printable(each); }), "\n") + "\n",

@@ -17,6 +17,11 @@ constexpr size_t kReadBytes = size_t{128} << 10;
 constexpr size_t kMostFiles = 100000;
 constexpr size_t kMostNamedSkips = 5;
 
+bool is_other_binary(std::string_view start) {
+  return explain::looks_binary(start) && explain::unpacker_for(start).empty() &&
+         !explain::is_recorder_pickle(start);
+}
+
 class Inputs {
  public:
   explicit Inputs(const explain::Knowledge& knowledge) : reader_(knowledge), buffer_(kReadBytes, '\0') {}
@@ -37,7 +42,11 @@ class Inputs {
   explain::Sightings finish(std::vector<NotChecked>& skipped) {
     if (!skipped_.empty())
       skipped.push_back({counted(skipped_.size(), "file"), listed(skipped_, kMostNamedSkips)});
-    return reader_.finish();
+    explain::Sightings sightings = reader_.finish();
+    // These may hold the failure, so the rest can't be called clear.
+    if (!unread_.empty())
+      sightings.unread.push_back({counted(unread_.size(), "file"), listed(unread_, kMostNamedSkips)});
+    return sightings;
   }
 
  private:
@@ -46,14 +55,17 @@ class Inputs {
     for (const std::string& name : list_directory(directory)) {
       const std::string path = directory + name;
       struct stat status {};
-      if (name.starts_with('.') || stat(path.c_str(), &status) != 0) continue;
-      if (S_ISDIR(status.st_mode) && link_target(path).empty()) {
+      if (name.starts_with('.')) continue;
+      if (stat(path.c_str(), &status) != 0 ||
+          (S_ISDIR(status.st_mode) && access(path.c_str(), R_OK | X_OK) != 0)) {
+        unread_.push_back(system_error(path).message);
+      } else if (S_ISDIR(status.st_mode) && link_target(path).empty()) {
         if (Status walked = read_directory(path + "/"); !walked) return walked;
       } else if (S_ISREG(status.st_mode)) {
         if (++files_ > kMostFiles)
           return Error{
               fmt::format("{}: more than {} files; name the logs themselves", directory, kMostFiles)};
-        if (const Status read = read_path(path, true); !read) skipped_.push_back(read.error().message);
+        if (const Status read = read_path(path, true); !read) unread_.push_back(read.error().message);
       }
     }
     return Done{};
@@ -73,9 +85,14 @@ class Inputs {
       if (count == 0) return Done{};
       const std::string_view bytes(buffer_.data(), static_cast<size_t>(count));
       if (!std::exchange(begun, true)) {
+        // PyTorch's checkpoints are zip files.
+        const bool checkpoint = bytes.starts_with("PK") && !name.ends_with(".zip");
+        if (only_text && (checkpoint || is_other_binary(bytes))) {
+          skipped_.push_back(name + ": it is no text");
+          return Done{};
+        }
         if (const std::string tool = explain::unpacker_for(bytes); !tool.empty())
           return Error{fmt::format("{}: only gzip is unpacked; try {} FILE | allclear explain", name, tool)};
-        if (only_text && explain::looks_binary(bytes)) return Error{name + ": it is no text"};
         reader_.begin({name});
       }
       reader_.add(bytes);
@@ -85,7 +102,8 @@ class Inputs {
   explain::LogReader reader_;
   std::string buffer_;
   size_t files_ = 0;
-  Strings skipped_;
+  Strings skipped_;  // No logs.
+  Strings unread_;
 };
 
 }  // namespace

@@ -2,11 +2,9 @@
 
 #include <set>
 
-#include "explain/sightings.h"
+#include "explain/story.h"
 
 namespace allclear::explain {
-
-using Lines = std::vector<const Sighting*>;
 
 // A cause that the log speaks for.
 struct Suspect {
@@ -20,21 +18,26 @@ struct Suspect {
   std::optional<std::vector<Origin>> blamed;  // If not those who printed `lines`.
   Strings rivals;
   std::string where;
+  Placeholders values;  // Besides those of its first line.
 };
 using Suspects = std::vector<Suspect>;
 
-// What the sightings establish, once each signature's conditions are applied.
+// What a story establishes, once each signature's conditions are applied.
 class Evidence {
  public:
-  Evidence(const Sightings& sightings, bool known_failure);
+  Evidence(const Sightings& sightings, const Story& story, bool known_failure);
 
   [[nodiscard]] const Sightings& sightings() const { return sightings_; }
+  [[nodiscard]] const Story& story() const { return story_; }
   // Besides the names of signs: "failure", "success", "progress" and "several-nodes".
   [[nodiscard]] bool shows(const std::string& name) const { return shown_.contains(name); }
-  [[nodiscard]] bool holds(const Tally& tally) const;
+  [[nodiscard]] bool holds(const Sign& sign) const;
   // In the log's order.
   [[nodiscard]] Lines lines(std::string_view name) const;
   [[nodiscard]] bool has_all_of(std::string_view name) const;
+  [[nodiscard]] bool follows_all_progress(const Sighting& line) const;
+  // Lines that sound like an error, that no progress follows, and that aren't known to be harmless.
+  [[nodiscard]] Lines last_complaints() const;
   // By the clock across sources where all have one, else in the order of reading.
   [[nodiscard]] bool earlier(const Sighting& a, const Sighting& b) const;
   // With the node of its rank, where other lines tell it.
@@ -44,6 +47,7 @@ class Evidence {
 
  private:
   const Sightings& sightings_;
+  const Story& story_;
   std::set<std::string> shown_;
   std::map<int64_t, std::string> node_of_rank_;
   Strings nodes_;

@@ -32,12 +32,39 @@ struct TableResult {
   int64_t wrong = 0;  // Over all rows. hccl_test counts only the rows.
 };
 
+enum class RunOutcome { succeeded, failed, retried, unknown };
+constexpr auto names_of(RunOutcome) { return std::array{"succeeded", "failed", "retried", "unknown"}; }
+
+struct RunSummary {
+  std::string start;  // Such as "line 12".
+  RunOutcome outcome = RunOutcome::unknown;
+  std::string end;  // Quotes its failure.
+  bool judged = false;
+};
+
+// Either quote may be empty.
+struct RankLife {
+  Origin origin;
+  std::string last_progress;
+  std::string end;
+};
+
+// Where a log stops that shows neither success nor failure.
+struct Stop {
+  std::string phase;
+  std::string line;
+};
+
 struct Explanation {
   LogVerdict verdict = LogVerdict::unknown;
+  bool failed = false;               // Even if no cause is known.
   std::vector<LogFinding> findings;  // Root cause first. Only that one can be more than possible.
   Origin first_failure;
   Strings symptoms;    // Quoted if no cause is known.
   std::string settle;  // The command that decides between candidates.
+  std::optional<Stop> stopped;
+  std::vector<RunSummary> runs;
+  std::vector<RankLife> ranks;
   std::vector<Harmless> harmless;
   std::vector<TableResult> tables;
   std::vector<NotChecked> not_checked;

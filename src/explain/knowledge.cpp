@@ -16,11 +16,14 @@ Knowledge::Knowledge(const std::vector<Cause>& files) {
   }
   for (const Cause& file : files_) {
     for (const Signature& signature : file.signatures) {
-      (signature.kind == SignKind::origin ? origins_ : matchers_)
-          .push_back({&signature, required_literals(signature.pattern), Regex(signature.pattern),
-                      Regex(signature.unless), Regex(signature.then)});
+      std::vector<Matcher>* list = &matchers_;
+      if (signature.kind == SignKind::origin) list = &origins_;
+      if (signature.kind == SignKind::exception) list = &exceptions_;
+      list->push_back({&signature, required_literals(signature.pattern), Regex(signature.pattern),
+                       Regex(signature.unless), Regex(signature.then)});
     }
   }
+  for (const char* literal : kTracebackLiterals) search_.add(literal, kTraceback);
   for (size_t i = 0; i < matchers_.size(); ++i) {
     const Strings& literals = matchers_[i].literals;
     const auto too_short = [](const std::string& each) { return each.size() < LiteralSearch::kShortest; };

@@ -46,10 +46,12 @@ int64_t time_in(std::string_view line) {
       R"((?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)([.,](?P<milli>\d{3}))?)");
   Placeholders values;
   stamp.capture(line.substr(0, kLongestPrefix), values);
-  int64_t time = 0;
-  for (const char* part : {"month", "day", "hour", "minute", "second", "milli"})
-    time = time * 1000 + integer_in(values, part).value_or(0);
-  return time;
+  const auto part = [&](const char* name) { return integer_in(values, name).value_or(0); };
+  constexpr std::array kDaysBefore = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334};
+  if (part("month") < 1 || part("month") > 12) return 0;
+  const int64_t days = kDaysBefore[static_cast<size_t>(part("month") - 1)] + part("day");
+  const int64_t minutes = (days * 24 + part("hour")) * 60 + part("minute");
+  return (minutes * 60 + part("second")) * 1000 + part("milli");
 }
 
 }  // namespace allclear::explain

@@ -12,7 +12,7 @@ Origin origin_of(std::string_view line, const Placeholders& values, const Source
 // As launchers name their files: rank3.err, rank.03/stderr.
 std::optional<int64_t> rank_in_path(std::string_view path);
 
-// A number that rises with the line's timestamp, or 0. It ignores the year, which glog leaves out.
+// The line's timestamp in milliseconds, or 0. It ignores the year, which glog leaves out.
 int64_t time_in(std::string_view line);
 
 }  // namespace allclear::explain

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "causes/catalogue.h"
+#include "explain/waits.h"
 
 namespace allclear::explain {
 
@@ -14,8 +15,9 @@ struct Origin {
 
 struct Source {
   std::string name;
-  Origin origin;      // Of all its lines.
-  bool whole = true;  // Else its line numbers mean nothing.
+  Origin origin;       // Of all its lines.
+  bool whole = true;   // Else its line numbers mean nothing.
+  uint64_t lines = 0;  // Known once it has been read.
 };
 
 // A line that a signature fits.
@@ -23,7 +25,7 @@ struct Sighting {
   size_t source = 0;
   uint64_t line = 0;
   uint64_t order = 0;  // Rises through all sources.
-  int64_t time = 0;    // Orders lines within a year; 0 if the source has shown none so far.
+  int64_t time = 0;    // Milliseconds within a year; 0 if the source has shown none so far.
   Origin origin;
   std::string text;
   std::string sequel;  // What `then` fits.
@@ -37,18 +39,50 @@ struct Sighting {
   }
 };
 
+using Lines = std::vector<const Sighting*>;
+
 // All that one signature fits.
 struct Tally {
   const Signature* signature = nullptr;
-  std::vector<Sighting> kept;  // The first ones, and later ones that differ from them.
-  uint64_t count = 0;
-  bool complete = true;   // No line that differs was passed over.
-  bool outlived = false;  // In each source, the job went on after the last of them.
+  std::vector<Sighting> kept;  // The first ones, later ones that differ from them, and the last ones.
+  uint64_t count = 0;          // A lower bound, unless it is complete.
+  bool complete = true;        // No line that differs was passed over.
+};
+
+// A line of progress or success. Only the last few before each trouble, and before the end, are kept.
+struct Milestone {
+  const Signature* signature = nullptr;
+  Sighting line;
+};
+
+// One exception of a Python traceback.
+struct Raise {
+  Sighting line;
+  std::string text;  // "Type: message", without the line's prefix.
+  std::optional<Sighting>
+      frame;  // The innermost of the user's own code, with values file, line and function.
+};
+
+struct Traceback {
+  Sighting head;
+  std::string context;  // The line before it, its first line, and "in FUNCTION" for each outermost frame.
+  std::vector<Raise> chain;  // As printed, and never empty.
+};
+
+// What a Flight Recorder's file or RAS's JSON says of the ranks. A state's `witness` indexes `lines`.
+struct Dumps {
+  std::vector<Group> recorded;
+  std::vector<Group> counted;  // By RAS.
+  std::vector<Sighting> lines;
+  std::vector<Sighting> missing;  // Ranks that do not answer RAS.
 };
 
 struct Sightings {
   std::vector<Source> sources;
-  std::vector<Tally> tallies;  // Only those with a count.
+  std::vector<Tally> tallies;         // Only those with a count.
+  std::vector<Milestone> milestones;  // In order, as are the tracebacks.
+  std::vector<Traceback> tracebacks;
+  Dumps dumps;
   std::vector<NotChecked> unread;
   uint64_t lines = 0;
 };

@@ -51,12 +51,39 @@ Row read_row(const Sighting& line) {
   return row;
 }
 
+// A row is printed in three pieces, between which mpirun repeats its tag and NCCL prints its own lines.
+std::optional<Row> mend_row(const Sighting& line) {
+  static const Regex intruder(
+      R"((\[[\w.@-]+,\d+\] ?<std\w+>:|(\[[\d :-]+\] )?[A-Za-z][\w.-]*:\d+:\d+ \[\d+\] .*|NCCL version .*|(?m:^ *\d+: )))");
+  std::string text = line.value("rest") + line.value("more");
+  Placeholders unused;
+  while (const auto found = intruder.capture(text, unused))
+    text.replace(static_cast<size_t>(found->data() - text.data()), found->size(), " ");
+  const Strings figures = split(text, " \t\r\n");
+  const auto is_figure = [](const std::string& word) {
+    return word == "N/A" || word.find_first_not_of("0123456789.e+-") == std::string::npos;
+  };
+  if (figures.size() < 8 || !std::all_of(figures.begin(), figures.begin() + 8, is_figure))
+    return std::nullopt;
+  Sighting whole = line;
+  whole.values.insert({{"time", figures[0]},
+                       {"algbw", figures[1]},
+                       {"busbw", figures[2]},
+                       {"wrong", figures[3]},
+                       {"wrong2", figures[7]}});
+  Row row = read_row(whole);
+  row.line = &line;
+  return row;
+}
+
 // A table ends where the sizes start over, or where a new run begins.
 std::vector<Table> tables_in(const Evidence& evidence) {
   std::vector<Table> tables;
   const Lines starts = evidence.lines("table-start");
   for (const Sighting* line : evidence.lines("table-row")) {
-    const Row row = read_row(*line);
+    const std::optional<Row> read = line->values.contains("torn") ? mend_row(*line) : read_row(*line);
+    if (!read) continue;
+    const Row& row = *read;
     const uint64_t end = tables.empty() ? 0 : tables.back().end;
     if (tables.empty() || row.bytes < tables.back().rows.back().bytes ||
         any(starts, [&](auto* start) { return start->order > end && start->order < line->order; }))

@@ -57,13 +57,16 @@ Strings fixes_of(const Suspect& suspect, const Cause& cause, Placeholders values
 
 }  // namespace
 
-std::string quote(const Sighting& line, const Evidence& evidence) {
+std::string place_of(const Sighting& line, const Evidence& evidence) {
   const auto& sources = evidence.sightings().sources;
   const Source& source = sources[line.source];
-  const std::string place =
-      !source.whole ? source.name
-                    : fmt::format("{}{}", sources.size() > 1 ? source.name + ":" : "line ", line.line);
-  return fmt::format("{}: {}{}{}", place, line.text, line.sequel.empty() ? "" : " ... ", line.sequel);
+  if (!source.whole || line.line == 0) return source.name;
+  return fmt::format("{}{}", sources.size() > 1 ? source.name + ":" : "line ", line.line);
+}
+
+std::string quote(const Sighting& line, const Evidence& evidence) {
+  return fmt::format("{}: {}{}{}", place_of(line, evidence), line.text, line.sequel.empty() ? "" : " ... ",
+                     line.sequel);
 }
 
 std::vector<Origin> culprits_of(const Suspect& suspect, const Evidence& evidence) {
@@ -95,20 +98,25 @@ LogFinding put_in_words(const Suspect& suspect, const Cause& cause, const Eviden
     if (!node.empty() && named.insert(node).second) result.nodes.push_back(node);
     if (rank && ranks.insert(*rank).second) result.ranks.push_back(*rank);
   }
-  Placeholders values = suspect.lines.empty() ? Placeholders{} : suspect.lines[0]->values;
+  Placeholders values = suspect.values;
+  if (!suspect.lines.empty()) values.insert(suspect.lines[0]->values.begin(), suspect.lines[0]->values.end());
   values["hosts"] = host_arguments(nodes);
   result.finding.summary = suspect.says.empty() ? cause.meaning : fill_placeholders(suspect.says, values);
   result.finding.fix = fixes_of(suspect, cause, values, result.nodes);
   return result;
 }
 
-std::string settling_command(const Suspects& candidates, const Knowledge& knowledge, const Evidence& evidence,
+std::string settling_command(const std::vector<const Cause*>& candidates, const Evidence& evidence,
                              const Strings& nodes) {
+  const bool timed_out = evidence.shows("collective-timeout") || evidence.shows("gloo-timeout");
+  const bool of_the_job = !candidates.empty() && candidates[0]->scope == CauseScope::job;
+  if (of_the_job && (candidates[0]->id == "rank-stuck" || timed_out)) return kLookAtStacks;
+  if (of_the_job && all(candidates, [](const Cause* cause) { return cause->scope == CauseScope::job; }))
+    return "";
   Strings parts = {"allclear check", host_arguments(nodes)};
   if (evidence.shows("mpi-connect")) parts.emplace_back("--engine mpi");
-  for (const Suspect& candidate : candidates) {
-    const Cause* cause = knowledge.cause(candidate.cause);
-    if (cause != nullptr && !cause->check.empty()) add_once(parts, cause->check);
+  for (const Cause* cause : candidates) {
+    if (!cause->check.empty()) add_once(parts, cause->check);
   }
   return join(parts, " ");
 }

@@ -4,6 +4,11 @@
 
 namespace allclear::explain {
 
+inline constexpr const char* kLookAtStacks =
+    "py-spy dump --pid PID > rankN.txt  # for each rank while it hangs; then: allclear explain rank*.txt";
+
+// "job.log:12", or "line 12" if there is one source.
+std::string place_of(const Sighting& line, const Evidence& evidence);
 // "job.log:12: the line".
 std::string quote(const Sighting& line, const Evidence& evidence);
 
@@ -13,7 +18,8 @@ Strings nodes_in(const Evidence& evidence);
 
 LogFinding put_in_words(const Suspect& suspect, const Cause& cause, const Evidence& evidence,
                         const Strings& nodes);
-std::string settling_command(const Suspects& candidates, const Knowledge& knowledge, const Evidence& evidence,
+// Empty if no command can tell more.
+std::string settling_command(const std::vector<const Cause*>& candidates, const Evidence& evidence,
                              const Strings& nodes);
 
 }  // namespace allclear::explain

@@ -35,6 +35,27 @@ Json origin_json(const explain::Origin& origin) {
           {"node", origin.node.empty() ? Json() : Json(origin.node)}};
 }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json run_json(const explain::RunSummary& run) {
+  return {{"start", run.start},
+          {"outcome", name_of(run.outcome)},
+          {"end", text_or_null(run.end)},
+          {"judged", run.judged}};
+}
+
+Json life_json(const explain::RankLife& life) {
+  Json json = origin_json(life.origin);
+  json["last_progress"] = text_or_null(life.last_progress);
+  json["end"] = text_or_null(life.end);
+  return json;
+}
+
+Json stop_json(const std::optional<explain::Stop>& stop) {
+  if (!stop) return {};
+  return {{"phase", stop->phase}, {"line", stop->line}};
+}
+
 }  // namespace
 
 std::string explanation_json(const explain::Explanation& explanation) {
@@ -56,7 +77,10 @@ std::string explanation_json(const explain::Explanation& explanation) {
                {"processes", Json::array()},
                {"repairs", Json::array()},
                {"first_failure", origin_json(explanation.first_failure)},
-               {"settle", explanation.settle.empty() ? Json() : Json(explanation.settle)},
+               {"settle", text_or_null(explanation.settle)},
+               {"stopped", stop_json(explanation.stopped)},
+               {"runs", list_of(explanation.runs, run_json)},
+               {"ranks", list_of(explanation.ranks, life_json)},
                {"symptoms", explanation.symptoms},
                {"harmless", list_of(explanation.harmless, harmless)}};
   make_printable(json);

@@ -34,8 +34,21 @@ std::string conclusion(const Explanation& explanation) {
   if (explanation.verdict == LogVerdict::unknown)
     return fmt::format("no known cause, and no success, in {}", counted(explanation.lines, "line"));
   if (explanation.findings.empty()) return "";
-  return explanation.settle.empty() ? explanation.findings[0].finding.cause
-                                    : "the log can't decide the cause";
+  const Finding& first = explanation.findings[0].finding;
+  return first.confidence == Confidence::possible ? "the log can't decide the cause" : first.cause;
+}
+
+void write_runs(const std::vector<explain::RunSummary>& runs, Page& page) {
+  constexpr size_t kMaxFailuresQuoted = 3;
+  const auto* judged = first(runs, [](const explain::RunSummary& run) { return run.judged; });
+  if (judged == nullptr) return;
+  const auto others = filtered(runs, [](const explain::RunSummary& run) { return !run.judged; });
+  const auto failed = filtered(others, [](const explain::RunSummary& run) { return !run.end.empty(); });
+  write_row(page, "runs",
+            fmt::format("This is about the run from {}. The log holds {}, of which {} failed.", judged->start,
+                        counted(others.size(), "other run"), failed.size()));
+  for (size_t i = 0; i < std::min(failed.size(), kMaxFailuresQuoted); ++i)
+    write_row(page, "", failed[i].end, Ink::faint);
 }
 
 }  // namespace
@@ -43,10 +56,15 @@ std::string conclusion(const Explanation& explanation) {
 std::string explanation_report(const Explanation& explanation, Look look) {
   Page page(look);
   page.gap();
+  write_runs(explanation.runs, page);
   if (const std::string first = describe(explanation.first_failure); !first.empty())
     write_row(page, "first to fail", first);
   for (const auto& table : explanation.tables) write_row(page, "benchmark", describe(table));
   for (const std::string& line : explanation.symptoms) write_row(page, "symptom", line);
+  if (const auto& stop = explanation.stopped) {
+    write_row(page, "stops while", stop->phase);
+    write_row(page, "", stop->line, Ink::faint);
+  }
   for (const auto& [found, nodes, ranks] : explanation.findings) {
     Finding finding = found;
     if (nodes.size() > 1 || (nodes.size() == 1 && nodes[0] != explanation.first_failure.node))

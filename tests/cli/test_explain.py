@@ -34,19 +34,33 @@ def nccl(node, *messages):
     return "".join(f"{node}:1:1 [0] NCCL INFO {message}\n" for message in messages)
 
 
+def mistakes_in(report, case, strict):
+    fair = [case["cause"], *case["also"]]
+    confident = [each["cause"] for each in report["findings"] if each["confidence"] != "possible"]
+    first = (report["findings"] or [{"ranks": [], "evidence": []}])[0]
+    healthy = case["cause"] == "healthy"
+    must_decide = not healthy and (case["decidable"] or strict)
+    checks = {
+        "a confident wrong cause": not set(confident) <= set(fair),
+        "confident without grounds": confident and not case["decidable"],
+        "a fault in a healthy log": healthy and report.faults,
+        "clear, but failed": not healthy and report["verdict"] == "clear",
+        "the first cause": must_decide and not [cause for cause, _ in report.faults[:1] if cause in fair],
+        "the verdict": report["verdict"] != case.get("verdict", report["verdict"]),
+        "the rank": "rank" in case and first["ranks"] != [case["rank"]],
+        "the quote": case.get("quote", "") not in "\n".join(first["evidence"]),
+    }
+    return [f"{case['log']}: {what}" for what, wrong in checks.items() if wrong]
+
+
 @pytest.mark.parametrize("folder", sorted(path.parent.name for path in CASES.glob("*/index.json")))
-def test_logs_with_known_causes(explain, folder):
+def test_logs_with_known_causes(here, folder):
+    mistakes = []
     for case in json.loads((CASES / folder / "index.json").read_text()):
-        report = explain((CASES / folder / case["log"]).read_bytes())
-        fair = [case["cause"], *case["also"]]
-        confident = [each["cause"] for each in report["findings"] if each["confidence"] != "possible"]
-        assert set(confident) <= set(fair), case["log"]
-        if case["cause"] == "healthy":
-            assert report.faults == [], case["log"]
-        elif case["decidable"] or folder == "founding":
-            assert [cause for cause, _ in report.faults[:1] if cause in fair], case["log"]
-        if not case["decidable"]:
-            assert not confident, case["log"]
+        outcome = here(f"allclear explain --json {CASES / folder / case['log']}")
+        assert (outcome.status, outcome.err) == (0, "")
+        mistakes += mistakes_in(outcome.report, case, strict=folder == "founding")
+    assert mistakes == []
 
 
 def test_candidates_come_with_the_command_that_settles_them_and_noise_is_called_harmless(here):
