@@ -37,6 +37,14 @@ def failing_line() -> str:
     return f"[rank{DICE.randrange(512)}]: {DICE.choice(FAILURES)}"
 
 
+WARNINGS: dict[str, Callable[[], str]] = {
+    "known": lambda: f"gpu01:71:{DICE.randrange(9999)} [0] NCCL WARN NET/IB: Got completion from peer 10.0.0.2<4711> "
+                     "with status=12 opcode=0 len=0 vendor err 129 (Recv)",
+    "nearly known": lambda: f"[rank{DICE.randrange(512)}]: WARNING: RuntimeError: CUDA error: rank failed to connect, "
+                            "which may cause out of memory errors; retrying",
+}
+
+
 def write_log(path: Path, line: Callable[[], str], megabytes: int) -> None:
     block = "".join(line() + "\n" for _ in range(100_000)).encode()
     with path.open("wb") as file:
@@ -74,6 +82,9 @@ def main(folder: Path) -> None:
     show("a small log, wall", f"{small * 1000:.0f} ms", "target: at most 50")
     write_log(log, failing_line, 500)
     beside_ripgrep("500 MB of nothing but errors", log, literals, 10)
+    for kind, line in WARNINGS.items():
+        write_log(log, line, 500)
+        beside_ripgrep(f"500 MB of one warning, {kind}", log, literals, 10)
     write_log(log, routine_line, 500)
     beside_ripgrep("500 MB of a training job's log", log, literals, 1.5)
     once, tenfold = (cost([ALLCLEAR, "explain"], ["cat", *[str(log)] * times]) for times in (1, 10))

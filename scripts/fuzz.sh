@@ -8,7 +8,7 @@ cd "$root"
 
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(hosts logs messages snapshots elf)
+((${#targets[@]} > 0)) || targets=(hosts logs dumps messages snapshots elf)
 
 install_packages "${build_packages[@]}" clang libclang-rt-dev
 cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DALLCLEAR_FUZZERS=ON -DALLCLEAR_WARNINGS_AS_ERRORS=OFF \
@@ -20,6 +20,7 @@ seed() {
   case $1 in
     hosts) cp tests/samples/hostfile-* "$2" ;;
     logs) cp tests/cases/*/*.log tests/samples/*.txt "$2" && gzip -c tests/cases/gpu/g009.log >"$2/packed" ;;
+    dumps) cp tests/cases/*/*-dumps/* tests/cases/watchdog/ras-* tests/cases/rig/torchrun-{worker,chained}.log "$2" ;;
     messages) echo '{"arguments":["a"],"task":true,"changes":[{"name":"A","value":"1"}],"settings":[]}' >"$2/spawn" ;;
     snapshots) cp tests/snapshots/*.json "$2" ;;
     elf) cc -s -Wl,-z,noseparate-code tests/fuzz/elf_seed.c -o "$2/seed" ;;

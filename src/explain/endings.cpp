@@ -49,6 +49,22 @@ std::optional<Suspect> hang_before(const Suspect& ending, const Evidence& eviden
       .rivals = {"time-limit", "collective-mismatch"}};
 }
 
+// Whether the job was in trouble already, so that the kill only put an end to that.
+bool follows_trouble(const Sighting& kill, const Suspects& others, const Evidence& evidence) {
+  const auto before = [&](const Sighting* line) {
+    return line->source == kill.source && line->order < kill.order;
+  };
+  return evidence.shows("collective-timeout") || evidence.shows("gloo-timeout") ||
+         any(others, [&](const Suspect& other) {
+           return other.severity == Severity::error && any(other.lines, before);
+         });
+}
+
+// A line about a lost node comes from another one.
+std::vector<Origin> nodes_named_in(const Lines& lines) {
+  return mapped(first_by_value(lines, "node"), [](const auto& entry) { return Origin{entry.first}; });
+}
+
 // The ranks that only report the loss of another.
 std::set<int64_t> victims_in(const Evidence& evidence) {
   std::set<int64_t> victims;
@@ -67,7 +83,8 @@ const Sighting* last_words(const Sighting& end, const Evidence& evidence) {
   }
   const Sighting* found = nullptr;
   for (const Sighting* line : evidence.lines("complaint")) {
-    if (line->source != end.source || understood.contains(line->order)) continue;
+    if (line->source != end.source || understood.contains(line->order) || contains(line->text, "Traceback"))
+      continue;
     if (line->line + kLastWordsLines < end.line || line->line > end.line + kKillLines) continue;
     // Output and the launcher's own messages take different ways, so they may swap.
     if (line->order < end.order || found == nullptr) found = line;
@@ -87,7 +104,7 @@ std::optional<Suspect> early_leaver(const Evidence& evidence, const std::set<int
   return Suspect{
       .cause = "collective-mismatch",
       .confidence = Confidence::possible,
-      .precedence = Precedence::ending,
+      .precedence = Precedence::echo,
       .says =
           "A rank went away, and no launcher in this log reports its failure. It may have had fewer "
           "batches than the others, and left in good order.",
@@ -99,37 +116,35 @@ std::optional<Suspect> early_leaver(const Evidence& evidence, const std::set<int
 }  // namespace
 
 void weigh_endings(const Evidence& evidence, Suspects& suspects) {
-  const Suspects others =
-      filtered(suspects, [](const Suspect& each) { return each.precedence != Precedence::ending; });
+  const auto is_kill = [](const Suspect& each) { return each.precedence == Precedence::ending; };
+  const Suspects others = filtered(suspects, std::not_fn(is_kill));
   Suspects hangs;
+  bool decisive = false;
   for (Suspect& suspect : suspects) {
-    if (suspect.precedence != Precedence::ending || suspect.severity != Severity::error) continue;
-    if (suspect.cause != "rank-died" && suspect.cause != "node-failed") suspect.blamed.emplace();
-    const Sighting& kill = *suspect.lines[0];
+    if (suspect.cause == "node-failed") suspect.blamed = nodes_named_in(suspect.lines);
+    if (!is_kill(suspect) || suspect.severity != Severity::error) continue;
+    suspect.blamed.emplace();
     if (const auto hang = hang_before(suspect, evidence)) hangs.push_back(*hang);
-    // The job was in trouble already, and the kill only put an end to that.
-    const bool merciful = any(others, [&](const Suspect& other) {
-      return other.severity == Severity::error && other.lines[0]->source == kill.source &&
-             other.lines[0]->order < kill.order;
-    });
-    if (!merciful) continue;
-    suspect.precedence = Precedence::symptom;
-    suspect.confidence = Confidence::possible;
+    if (follows_trouble(*suspect.lines[0], others, evidence)) {
+      suspect.precedence = Precedence::symptom;
+      suspect.confidence = Confidence::possible;
+    }
+    decisive = decisive || suspect.confidence == Confidence::observed;
   }
+  // The scheduler's word outweighs a guess from another file.
+  if (decisive)
+    std::erase_if(suspects, [](const Suspect& each) { return each.confidence == Confidence::possible; });
   append(suspects, hangs);
 }
 
 void blame_exits(const Evidence& evidence, Suspects& suspects) {
   Lines ends = evidence.lines("job-failed");
   append(ends, evidence.lines("launcher-failed"));
-  const auto tells_more = [&](const Suspect& each) {
-    return each.severity == Severity::error && each.precedence < Precedence::symptom &&
-           each.confidence != Confidence::possible;
+  const auto tells_more = [](const Suspect& each) {
+    return each.severity == Severity::error &&
+           (each.precedence <= Precedence::echo || each.confidence != Confidence::possible);
   };
-  const auto is_candidate = [](const Suspect& each) {
-    return each.severity == Severity::error && each.precedence <= Precedence::echo;
-  };
-  if (ends.empty() || any(suspects, tells_more) || any(suspects, is_candidate)) return;
+  if (ends.empty() || any(suspects, tells_more)) return;
   const std::set<int64_t> victims = victims_in(evidence);
   if (const auto leaver = early_leaver(evidence, victims)) {
     suspects.push_back(*leaver);
@@ -145,7 +160,10 @@ void blame_exits(const Evidence& evidence, Suspects& suspects) {
   const Lines reports = evidence.lines("first-failure");
   const auto* report =
       first(reports, [&](const Sighting* line) { return !victims.contains(line->origin.rank.value_or(-1)); });
-  if (evidence.shows("peer-gone") && (victims.empty() || report == nullptr)) return;
+  // In Python, a rank that loses a peer ends with an error too, and then the launcher's word isn't enough.
+  const Lines losses = evidence.lines("peer-gone");
+  const bool victims_unknown = victims.empty() && !evidence.story().exceptions.empty();
+  if (!losses.empty() && (victims_unknown || report == nullptr)) return;
   Suspect suspect{.cause = "rank-died",
                   .confidence = Confidence::possible,
                   .precedence = Precedence::echo,
@@ -154,7 +172,8 @@ void blame_exits(const Evidence& evidence, Suspects& suspects) {
                   .support = {end},
                   .where = "status"};
   if (report != nullptr) suspect.blamed = {{(*report)->origin}};
-  if (const Sighting* words = evidence.shows("peer-gone") ? nullptr : last_words(*end, evidence)) {
+  const Sighting* words = last_words(*end, evidence);
+  if (words != nullptr && (losses.empty() || words->order < losses[0]->order)) {
     suspect.says = "The program printed an error, and ended the job.";
     suspect.support.insert(suspect.support.begin(), std::exchange(suspect.lines[0], words));
     suspect.where = "message";

@@ -117,6 +117,23 @@ Suspect suspect_of(const Exception& exception, const Evidence& evidence) {
   return suspect;
 }
 
+// A timeout or a failed command in the program's own code, with no library and no peer to account for it.
+void suspect_own_echo(const std::vector<const Exception*>& exceptions, const Evidence& evidence,
+                      Suspects& suspects) {
+  if (evidence.shows("library-error") ||
+      any(suspects, [](auto& each) { return each.severity == Severity::error; }))
+    return;
+  const auto* own = first(exceptions, [](const Exception* each) {
+    return each->kind->name != "interrupt" && each->fate >= Fate::uncaught && own_frame(*each) != nullptr &&
+           !contains(each->raise->text, "ChildFailedError");
+  });
+  if (own == nullptr) return;
+  suspects.push_back(suspect_of(**own, evidence));
+  suspects.back().confidence = Confidence::possible;
+  suspects.back().precedence = Precedence::echo;
+  suspects.back().where = "message";
+}
+
 }  // namespace
 
 std::vector<Exception> sort_exceptions(const Sightings& sightings, const Knowledge& knowledge) {
@@ -152,12 +169,13 @@ void blame_exceptions(const Evidence& evidence, Suspects& suspects) {
     });
     if (has_candidates && exception->kind->name == "other") {
       suspect.confidence = Confidence::possible;
-      suspect.precedence = Precedence::ending;
+      suspect.precedence = Precedence::symptom;
     }
     if (suspect.confidence != Confidence::possible) drop_unrelated(*exception, evidence, suspects);
     suspects.insert(suspects.begin(), suspect);
     return;
   }
+  suspect_own_echo(exceptions, evidence, suspects);
 }
 
 }  // namespace allclear::explain

@@ -71,7 +71,11 @@ class Judge {
         return explanation;
       explanation = explain_runs(choice);
     }
-    if (is_settled(explanation)) return explanation;
+    // LSF puts its report before the job's output, which then ends with the signal that LSF sent.
+    const bool signalled = is_settled(explanation) &&
+                           explanation.findings[0].finding.cause == "job-cancelled" &&
+                           explanation.findings[0].finding.confidence != Confidence::observed;
+    if (is_settled(explanation) && !signalled) return explanation;
     const auto is_same_job = [](const Run& run, const Run& later) {
       return later.doubtful && &run + 1 == &later;
     };

@@ -57,8 +57,10 @@ class RunSplitter {
 
  private:
   void add_start(const Sighting& line) {
-    const Run& run = runs_.back();
+    Run& run = runs_.back();
     if (run.failure == nullptr && !run.succeeded()) return;
+    // An exception of which no launcher speaks is most often a script's probe for a package or a GPU.
+    if (run.failure != nullptr && !over_) run.retried = true;
     const bool timed = run.failure != nullptr && run.failure->time > 0 && line.time > 0;
     const bool same_job =
         timed && run.milestones.empty() && line.time - run.failure->time < kStartSpreadMilliseconds;

@@ -11,7 +11,7 @@ struct Run {
   uint64_t first_line = 1;
   std::vector<const Milestone*> milestones;  // Up to its failure.
   const Sighting* failure = nullptr;         // The first line that says that it is over.
-  bool retried = false;                      // Its launcher or scheduler started it again.
+  bool retried = false;                      // The job started it again, or went on without it.
   bool doubtful = false;                     // It may be no more than the late output of the run before.
 
   [[nodiscard]] bool holds(const Sighting& line) const { return line.order >= begin && line.order < end; }

@@ -82,8 +82,11 @@ class Narrator {
     const Sighting& line = exception.last_line();
     const Scene& scene = scenes_[line.source];
     if (exception.fate == Fate::ignored) return false;
-    if (is_said_at_exit(line) && (exception.is_echo() || exception.fate < Fate::uncaught)) return false;
-    if (exception.fate == Fate::fatal && proof_ == Proof::lasting_progress && scene.finish == nullptr)
+    if (is_said_at_exit(line) && (exception.is_echo() || exception.fate == Fate::aside)) return false;
+    // The other ranks may go on for a while before the launcher notices.
+    const bool surely_fatal =
+        exception.fate == Fate::fatal || (exception.fate == Fate::uncaught && scene.run->failure != nullptr);
+    if (surely_fatal && proof_ == Proof::lasting_progress && scene.finish == nullptr)
       return line.order + kLateOutputBytes >= scene.last_work;
     if (is_outlived(line)) return false;
     if (exception.fate >= Fate::uncaught) return true;
@@ -93,7 +96,7 @@ class Narrator {
       return true;
     // A server logs the exceptions of single requests.
     const bool at_the_end = line.line + kNearbyLines >= sightings_.sources[line.source].lines;
-    return exception.fate == Fate::logged && at_the_end && !scene.serving &&
+    return exception.fate == Fate::logged && at_the_end && !scene.serving && !is_said_at_exit(line) &&
            line.order > scene.last_milestone;
   }
 

@@ -219,7 +219,8 @@ def test_the_forms_that_logs_come_in(explain, form):
 @pytest.mark.parametrize("prefix, rank, node", [
     ("[1,3]<stderr>:", 3, None), ("[prterun-a1-7@1,3]<stderr>: ", 3, None), (" 3: ", 3, None), ("[3] ", 3, None),
     ("[default3]:", 3, None), ("[3 gpu2] ", 3, "gpu2"), ("gpu2: [rank3]: ", 3, "gpu2"),
-    ("(RayWorkerWrapper pid=7, ip=10.0.0.2) ", None, "10.0.0.2"),
+    ("(RayWorkerWrapper pid=7, ip=10.0.0.2) ", None, "10.0.0.2"), ("[2026-03-02 01:00:21 DP0 TP3 EP3] ", 3, None),
+    ("(Worker_TP3_EP3 pid=7) ", 3, None), ("(VllmWorker rank=3 pid=7) ", 3, None),
 ])
 def test_launchers_prefixes(explain, prefix, rank, node):
     assert explain(prefix + OUT_OF_MEMORY)["first_failure"] == {"rank": rank, "node": node}

@@ -8,6 +8,7 @@ endfunction()
 
 allclear_fuzzer(hosts inventory)
 allclear_fuzzer(logs explain)
+allclear_fuzzer(dumps explain)
 allclear_fuzzer(messages model)
 allclear_fuzzer(snapshots rules)
 allclear_fuzzer(elf base ${PROJECT_SOURCE_DIR}/src/probe/elf_file.cpp)

@@ -21,7 +21,7 @@ TORCHRUN = "torchrun --nproc-per-node 3 --master-addr node1"
 SRUN = "srun -N3 --label python train.py"
 LONG = "--steps 900 --pause 1"
 OPEN_MPI = "mpicc.openmpi -g solver.c -o solver && mpirun.openmpi -H node1,node2,node3"
-MPICH = "mpicc.mpich -g solver.c -o solver && mpirun.mpich -hosts node1,node2,node3"
+MPICH = "mpicc.mpich -g solver.c -o solver && mpirun.mpich -n 3"
 STARTED = "until grep -qs 'step 3' log; do sleep 0.2; done"
 BY_NODE = ("for n in 0 1 2; do lab-on node$((n + 1)) torchrun --nnodes 3 --node-rank $n --master-addr node1 "
            "train.py {} & done; wait")
@@ -59,8 +59,8 @@ JOBS = {
     "torchrun-broadcast": (f"TORCH_DISTRIBUTED_DEBUG=DETAIL {TORCHRUN} train.py broadcast 2",
                            "collective-mismatch", 2, "BROADCAST"),
     "torchrun-interface": (f"GLOO_SOCKET_IFNAME=ib0 {TORCHRUN} train.py none 0", "interface-unknown", None, "ib0"),
-    "torchrun-port": (f"python -m http.server 29500 >/dev/null 2>&1 & sleep 2; {TORCHRUN} train.py none 0",
-                      "port-in-use", None, "in use"),
+    "torchrun-port": (f"python -m http.server 29500 >/dev/null 2>&1 & sleep 2; {TORCHRUN} --master-port 29500 "
+                      "train.py none 0", "port-in-use", None, "in use"),
     "torchrun-interrupt": (signalled("INT"), "job-cancelled", None, None),
     "torchrun-hangup": (signalled("HUP"), "job-cancelled", None, None),
     "nodes-assertion": (BY_NODE.format("assertion 2"), "rank-died", 2, "not finite"),
