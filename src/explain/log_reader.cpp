@@ -186,14 +186,19 @@ void LogReader::scan_tracebacks(size_t to) {
       place = next->place;
     }
     const std::string_view line = line_around(window_, place);
-    if (!line.empty()) tracebacks_.add(line, line_before(window_, offset_of(line)), place_of(line));
+    if (!line.empty())
+      tracebacks_.add(line, std::string_view(window_).substr(0, offset_of(line)), place_of(line));
     place = offset_of(line) + line.size() + 1;
   }
 }
 
-bool LogReader::fits(size_t matcher, std::string_view line) const {
+bool LogReader::fits(size_t matcher, std::string_view line) {
+  if (misses_.has(matcher, line, passed_ + offset_of(line))) return false;
   const Matcher& known = knowledge_.matchers()[matcher];
-  if (!known.fits(line)) return false;
+  if (!known.fits(line)) {
+    misses_.add();
+    return false;
+  }
   return known.signature->then.empty() ||
          known.then.fits(std::string_view(window_).substr(offset_of(line) + line.size(), kSequelBytes));
 }

@@ -6,6 +6,7 @@
 #include "explain/decoder.h"
 #include "explain/dumps.h"
 #include "explain/knowledge.h"
+#include "explain/misses.h"
 #include "explain/sightings.h"
 #include "explain/tracebacks.h"
 
@@ -46,7 +47,7 @@ class LogReader {
   void scan_every_line(size_t to);
   void scan_tracebacks(size_t to);
   void examine(size_t matcher, std::string_view line);
-  [[nodiscard]] bool fits(size_t matcher, std::string_view line) const;
+  bool fits(size_t matcher, std::string_view line);
   bool keep(size_t matcher, const RawLine& line, bool even_a_repeat);
   void remember(size_t matcher, RawLine line);
   void catch_up_on_trouble();
@@ -63,6 +64,7 @@ class LogReader {
   Sightings sightings_;
   std::optional<Decoder> decoder_;
   DumpReader dump_;
+  Misses misses_;
   TracebackParser tracebacks_;
   std::string window_;  // Text being scanned, with some of what is before and after it.
   size_t scanned_ = 0;  // Places in the window.

@@ -89,7 +89,7 @@ class Narrator {
     if (surely_fatal && proof_ == Proof::lasting_progress && scene.finish == nullptr)
       return line.order + kLateOutputBytes >= scene.last_work;
     if (is_outlived(line)) return false;
-    if (exception.fate >= Fate::uncaught) return true;
+    if (exception.fate >= Fate::uncaught || failures.contains(exception.traceback->head.order)) return true;
     const auto next = failures.upper_bound(line.order);
     if (next != failures.end() && next->second->source == line.source &&
         next->second->line <= line.line + kNearbyLines)

@@ -21,6 +21,10 @@ constexpr uint64_t kPatience = 32;  // Lines of others between two of one traceb
 
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
+bool ends_a_prefix(char byte) {
+  return byte == ' ' || byte == ':' || byte == ']' || byte == '>' || byte == ')' || byte == '\t';
+}
+
 // Loggers put the time before each line, and it may change within a traceback.
 std::string without_times(std::string_view line) {
   std::string text(line);
@@ -105,12 +109,12 @@ Sighting quoted(std::string_view line, Sighting place) {
 
 }  // namespace
 
-void TracebackParser::add(std::string_view line, std::string_view previous, const Sighting& place) {
-  if (++lines_ % kPatience == 0) expire();
+void TracebackParser::add(std::string_view line, std::string_view before, const Sighting& place) {
+  if (++lines_ % std::max(kPatience, open_.size()) == 0) expire();
   const std::string timeless = without_times(line);
   const std::string_view text = timeless;
   if (const size_t head = text.find("Traceback (most recent call last)"); head != kAbsent) {
-    add_head(text.substr(0, head), line, previous, place);
+    add_head(text.substr(0, head), line, line_before(before, before.size()), place);
   } else if (!add_frame(text, line, place)) {
     add_other(text, line, place);
   }
@@ -143,6 +147,7 @@ std::optional<Traceback> TracebackParser::claim_head(std::string_view prefix) {
 TracebackParser::Open& TracebackParser::reopen(std::string_view prefix, std::string_view line,
                                                const Sighting& place) {
   Open& open = open_[std::string(prefix)];
+  longest_prefix_ = std::max(longest_prefix_, prefix.size());
   std::optional<Traceback> head = claim_head(prefix);
   if (!open.goes_on) {
     store(std::move(open.traceback));
@@ -181,7 +186,8 @@ bool TracebackParser::add_frame(std::string_view text, std::string_view line, co
 void TracebackParser::add_other(std::string_view text, std::string_view line, const Sighting& place) {
   const bool more = announces_more(text);
   for (size_t at = 0; at < std::min(text.size(), kMaxPrefixBytes); ++at) {
-    if (at > 0 && std::string_view(" :]>)\t").find(text[at - 1]) == kAbsent) continue;
+    if (at > 0 && !ends_a_prefix(text[at - 1])) continue;
+    if (at > longest_prefix_) return;
     const std::string_view rest = text.substr(at);
     const bool boxed = rest.starts_with("│");
     if (!more && !boxed && !is_exception(rest, false)) continue;
@@ -209,7 +215,8 @@ void TracebackParser::add_raise(Open& open, std::string_view text, std::string_v
   if (chain.size() == kMaxChain) chain.erase(chain.begin() + kMaxChain / 2);
   chain.push_back({quoted(line, place), excerpt(text, 0), std::exchange(open.frame, {})});
   open.raised = true;
-  open.goes_on = contains(text, "RayTaskError");  // The remote frames follow without a word.
+  // Ray's remote frames follow without a word, and a sentence that ends in a colon introduces a traceback.
+  open.goes_on = contains(text, "RayTaskError") || (trim(text).ends_with(':') && contains(trim(text), ": "));
 }
 
 void TracebackParser::expire() {
@@ -223,6 +230,7 @@ void TracebackParser::expire() {
     store(std::move(entry->second.traceback));
     entry = open_.erase(entry);
   }
+  if (open_.empty()) longest_prefix_ = 0;
 }
 
 void TracebackParser::store(Traceback traceback) {

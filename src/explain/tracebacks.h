@@ -13,7 +13,8 @@ class TracebackParser {
  public:
   // Whether it needs the next line, even if that has none of Knowledge::kTracebackLiterals.
   [[nodiscard]] bool is_open() const { return !open_.empty() || !heads_.empty(); }
-  void add(std::string_view line, std::string_view previous, const Sighting& place);
+  // `before` is the text that leads up to the line.
+  void add(std::string_view line, std::string_view before, const Sighting& place);
   void end_source();
   // In order. Of many with the same exception, these are the first and the last.
   std::vector<Traceback> finish(const std::vector<Source>& sources, const Knowledge& knowledge);
@@ -51,6 +52,7 @@ class TracebackParser {
   std::deque<Head> heads_;
   std::map<std::string, Open, std::less<>> open_;  // By prefix.
   std::map<std::string, Alike> stored_;            // By exception, without its numbers.
+  size_t longest_prefix_ = 0;
   size_t stored_count_ = 0;
   uint64_t lines_ = 0;
 };

@@ -30,7 +30,8 @@ Strings traceback_of(size_t rank, size_t depth, bool chained, Dice& dice) {
   }
   add_link(fmt::format("acme.BadShard: {}", rank));
   return mapped(lines, [&](const std::string& line) {
-    return fmt::format("10:00:{:02}.{} [rank{}]: {}\n", dice.between(0, 59), dice.between(0, 999), rank, line);
+    return fmt::format("10:00:{:02}.{} [rank{}]: {}\n", dice.between(0, 59), dice.between(0, 999), rank,
+                       line);
   });
 }
 
@@ -66,7 +67,9 @@ TEST(Tracebacks, AreWholeHoweverLongChainedAndInterleaved) {
 
 TEST(Pickle, ReadsPlainDataAndRefusesCode) {
   using namespace std::string_literals;
-  const std::string bytes = "\x80\x02}q\x00(X\x01\x00\x00\x00k]q\x01(J\xff\xff\xff\xff\x8a\x02\x00\x80h\x01" "eu."s;
+  const std::string bytes =
+      "\x80\x02}q\x00(X\x01\x00\x00\x00k]q\x01(J\xff\xff\xff\xff\x8a\x02\x00\x80h\x01"
+      "eu."s;
   const Result<Pickle> pickle = parse_pickle(bytes);
   ASSERT_TRUE(pickle) << pickle.error().message;
   const auto& root = pickle->values[pickle->root].items;
@@ -75,14 +78,20 @@ TEST(Pickle, ReadsPlainDataAndRefusesCode) {
   EXPECT_EQ(pickle->values[list[0]].integer, -1);
   EXPECT_EQ(pickle->values[list[1]].integer, -32768);
   EXPECT_EQ(list[2], root[1]);  // It holds itself.
-  EXPECT_EQ(parse_pickle("\x80\x02" "cos\nsystem\n.").error().message, "the pickle holds more than plain data (opcode 0x63)");
-  for (size_t size = 0; size < bytes.size(); ++size) EXPECT_FALSE(parse_pickle(bytes.substr(0, size))) << size;
+  EXPECT_EQ(parse_pickle("\x80\x02"
+                         "cos\nsystem\n.")
+                .error()
+                .message,
+            "the pickle holds more than plain data (opcode 0x63)");
+  for (size_t size = 0; size < bytes.size(); ++size)
+    EXPECT_FALSE(parse_pickle(bytes.substr(0, size))) << size;
 }
 
 TEST(Dumps, ThatAreDamagedAreReadOrRefusedButNeverClear) {
   const Knowledge knowledge({});
   Dice dice(7);
-  for (const char* name : {"watchdog/nccl-order-dumps/comm_lib_trace_rank_1", "rig/recorder-json-dumps/rank1.json", "watchdog/ras-order.log"}) {
+  for (const char* name : {"watchdog/nccl-order-dumps/comm_lib_trace_rank_1",
+                           "rig/recorder-json-dumps/rank1.json", "watchdog/ras-order.log"}) {
     const std::string whole = *read_file(fmt::format("{}/cases/{}", TESTS_DIRECTORY, name));
     ASSERT_FALSE(sightings_in(knowledge, whole, whole.size()).dumps.lines.empty()) << name;
     for (int round = 0; round < 300; ++round) {
