@@ -199,8 +199,14 @@ bool LogReader::fits(size_t matcher, std::string_view line) {
     misses_.add();
     return false;
   }
-  return known.signature->then.empty() ||
-         known.then.fits(std::string_view(window_).substr(offset_of(line) + line.size(), kSequelBytes));
+  if (known.signature->then.empty()) return true;
+  if (known.then.fits(std::string_view(window_).substr(offset_of(line) + line.size(), kSequelBytes)))
+    return true;
+  // Sequels cost most to search, and a fact that is so often absent isn't worth that.
+  Watch& watch = watches_[matcher];
+  if (known.signature->kind == SignKind::fact && ++watch.wrong_sequels > kMostExaminedByRank)
+    watch.resting = true;
+  return false;
 }
 
 void LogReader::examine(size_t matcher, std::string_view line) {

@@ -36,6 +36,7 @@ class LogReader {
     Tally tally;
     size_t most_examined = 0;
     std::unordered_set<size_t> seen;  // Hashes of what the kept lines say.
+    size_t wrong_sequels = 0;
     bool resting = false;
     bool wants_last = false;     // While it rests.
     std::vector<size_t> passed;  // Places of its literals in the window, while it rests.
