@@ -60,7 +60,7 @@ void add_last_phase(const Evidence& evidence, Explanation& explanation) {
   if (phase == nullptr || phase->says.empty()) return;
   explanation.stopped = Stop{phase->says, quote(*line, evidence)};
   explanation.settle =
-      phase->where == "network" ? settling_command({}, evidence, explanation.nodes) : kLookAtStacks;
+      phase->rivals.empty() ? kLookAtStacks : settling_command({}, evidence, explanation.nodes);
 }
 
 }  // namespace

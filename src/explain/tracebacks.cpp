@@ -168,7 +168,8 @@ bool TracebackParser::add_frame(std::string_view text, std::string_view line, co
   if (found == open_.end() && open_.size() == kMaxOpen) return true;
   // A stack that was printed without an exception must not swallow the traceback after it.
   const bool superseded = found != open_.end() && !heads_.empty() && heads_.back().seen_at + 1 == lines_ &&
-                          found->second.seen_at + 3 < lines_;
+                          heads_.back().prefix == frame->prefix && found->second.seen_at + 3 < lines_ &&
+                          found->second.traceback.chain.empty();
   const bool fresh = found == open_.end() || found->second.raised || superseded;
   Open& open = fresh ? reopen(frame->prefix, line, place) : found->second;
   open.seen_at = lines_;

@@ -34,7 +34,10 @@ TEST(Catalogue, NamesOnlySignsCausesAndFixesThatExist) {
         for (const std::string& name : names) EXPECT_TRUE(has(signs, name)) << name;
       }
       for (const std::string& rival : signature.rivals) EXPECT_TRUE(knowledge.cause(rival)) << rival;
-      EXPECT_TRUE(signature.where.empty() || !advice(file, signature.where, {}).empty()) << signature.pattern;
+      const char* of_exception = signature.name == "module" ? "library-missing" : "rank-died";
+      const Cause& advised = signature.kind == SignKind::exception ? cause_by_id(of_exception) : file;
+      EXPECT_TRUE(signature.where.empty() || !advice(advised, signature.where, {}).empty())
+          << signature.pattern;
     }
   }
 }

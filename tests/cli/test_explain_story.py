@@ -61,11 +61,14 @@ STORIES = {
                   ("rank-died", "likely")),
     "a retry": (traceback("OSError: busy") + "retrying\n" + steps(1) + DONE, "clear"),
     "a restart": (START + BUG + FAILED + "3/3 attempts left; will restart worker group\n" + steps(5) + DONE, "clear"),
-    "at exit": (steps(3) + DONE + "Exception ignored in: <function __del__>\n" + traceback("TypeError: x", outermost="__del__"), "unknown"),
-    "a bad request": ("Application startup complete.\n" + traceback("ValueError: too long", outermost="serve"), "unknown"),
+    "at exit": (steps(3) + DONE + "Exception ignored in: <function __del__>\n"
+                + traceback("TypeError: x", outermost="__del__"), "unknown"),
+    "a bad request": ("Application startup complete.\n" + traceback("ValueError: too long", outermost="serve"),
+                      "unknown"),
     "a killed server": ("Application startup complete.\nKilled\n", ("rank-died", "possible")),
     "errors among tests": ("==== 3 passed, 2 errors in 4.1s ====\n", "unknown"),
-    "a full disk": ("Total wall time: 0:10:00\ncp: error writing 'a': No space left on device\n", ("disk-full", "likely")),
+    "a full disk": ("Total wall time: 0:10:00\ncp: error writing 'a': No space left on device\n",
+                    ("disk-full", "likely")),
     "a lost node": (DONE + "allclear: a3 was lost (no answer for 10 s); ending the job\n", ("node-failed", "observed")),
     "an unknown error": (steps(3) + DONE + "upload: FATAL: no credentials\n", "unknown"),
     "work after success": (DONE + steps(2), "unknown"),
@@ -80,7 +83,8 @@ def test_what_ended_the_job(explain, story):
 
 
 def test_the_last_run_that_failed_is_judged_and_the_others_are_told(explain):
-    report = explain(START + traceback(OUT_OF_MEMORY) + FAILED + START + steps(2) + BUG + FAILED + START + steps(2) + DONE)
+    runs = [traceback(OUT_OF_MEMORY) + FAILED, steps(2) + BUG + FAILED, steps(2) + DONE]
+    report = explain("".join(START + run for run in runs))
     assert answer(report) == ("rank-died", "likely")
     assert [(run["start"], run["outcome"], run["judged"]) for run in report["runs"]] == [
         ("line 1", "failed", False), ("line 9", "failed", True), ("line 19", "succeeded", False)]
@@ -90,13 +94,16 @@ def test_each_rank_has_its_last_progress_and_its_end(explain):
     log = "".join(f"[rank{rank}]: step {step} loss 0.5\n" for step in range(3) for rank in range(2))
     ranks = explain(log + traceback("KeyError: 'a'", "[rank1]: "))["ranks"]
     assert [(each["last_progress"], each["end"]) for each in ranks] == [
-        ("line 5: [rank0]: step 2 loss 0.5", None), ("line 6: [rank1]: step 2 loss 0.5", "line 12: [rank1]: KeyError: 'a'")]
+        ("line 5: [rank0]: step 2 loss 0.5", None),
+        ("line 6: [rank1]: step 2 loss 0.5", "line 12: [rank1]: KeyError: 'a'")]
 
 
 @pytest.mark.parametrize("exception, advice", [
     ("KeyError: 'a'", "where the exception was raised"), ("FileNotFoundError: a", "working directory"),
-    ("ModuleNotFoundError: No module named 'utils'", "PYTHONPATH"), ("ModuleNotFoundError: No module named 'torch'", "environment"),
-    ("ImportError: cannot import name 'a' from 'b'", "defines that name"), ("requests.exceptions.HTTPError: 401", "internet"),
+    ("ModuleNotFoundError: No module named 'utils'", "PYTHONPATH"),
+    ("ModuleNotFoundError: No module named 'torch'", "environment"),
+    ("ImportError: cannot import name 'a' from 'b'", "defines that name"),
+    ("requests.exceptions.HTTPError: 401", "internet"),
 ])
 def test_the_advice_fits_the_exception_and_the_frame_is_the_users(explain, exception, advice):
     finding = explain(traceback(exception))["findings"][0]
@@ -138,5 +145,5 @@ def test_a_pickle_that_would_run_code_or_blow_up_is_refused(here, tmp_path):
     (tmp_path / "trace_0").write_bytes(pickle.dumps({"pg_config": nested}, 2))
     (tmp_path / "trace_1").write_bytes(pickle.dumps({"pg_config": print}, 2))
     gaps = here("timeout 5 allclear explain --json trace_0 trace_1").report["not_checked"]
-    assert [gap["why"].split(" (")[0] for gap in gaps] == ["the pickle holds too many values",
-                                                          "the pickle holds more than plain data"]
+    assert [gap["why"].split(" (")[0] for gap in gaps] == [
+        "the pickle holds too many values", "the pickle holds more than plain data"]

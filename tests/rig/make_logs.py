@@ -91,8 +91,9 @@ JOBS = {
     "recorder-pickle-dumps": (f"{TORCHRUN} train.py stuck 1 --record dumps/trace_rank_", "rank-stuck", 1, None),
     "recorder-json-dumps": (f"{TORCHRUN} train.py stuck 2 --record dumps/rank.json", "rank-stuck", 2, None),
     "py-spy-dumps": (f"{TORCHRUN} train.py loader 1 --timeout 600 & {STARTED}; sleep 2; for pid in $(pgrep -P $!); do "
-                     "$RAY/bin/py-spy dump --pid $pid >dumps/rank$(grep -z ^RANK= /proc/$pid/environ | tr -dc 0-9).txt; "
-                     "done", "rank-stuck", 1, "shards.py"),
+                     "$RAY/bin/py-spy dump --pid $pid "
+                     ">dumps/rank$(grep -z ^RANK= /proc/$pid/environ | tr -dc 0-9).txt; done",
+                     "rank-stuck", 1, "shards.py"),
 }
 
 
