@@ -30,11 +30,10 @@ Origin first_to_fail(const Suspects& chosen, const Evidence& evidence) {
 // Success must be the last thing that happened, and all of the log must have been read.
 bool ended_well(const Suspects& chosen, const Evidence& evidence) {
   const auto ends_in_success = [](const Run* run) { return run->succeeded(); };
-  const bool succeeded =
-      any(evidence.story().runs, ends_in_success) || evidence.shows("serving") || evidence.shows("shut-down");
-  const bool doubted = any(chosen, [&](const Suspect& suspect) {
-    return any(suspect.lines, [&](const Sighting* line) { return evidence.follows_all_progress(*line); });
-  });
+  const auto is_last = [&](const Sighting* line) { return evidence.follows_all_progress(*line); };
+  const bool succeeded = any(evidence.story().runs, ends_in_success) || evidence.shows("serving") ||
+                         any(evidence.lines("shut-down"), is_last);
+  const bool doubted = any(chosen, [&](const Suspect& suspect) { return any(suspect.lines, is_last); });
   return succeeded && !doubted && !evidence.shows("failure") && evidence.last_complaints().empty() &&
          evidence.sightings().unread.empty();
 }

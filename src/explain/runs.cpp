@@ -10,8 +10,12 @@ constexpr size_t kMilestonesOfALife = 3;
 // The launchers of one job's nodes start within this time of each other.
 constexpr int64_t kStartSpreadMilliseconds = 30000;
 
+// What follows the heading of torchrun's "Root Cause", up to its exit code.
+constexpr uint64_t kReportLines = 6;
+constexpr uint64_t kReportBytes = 200;
+
 struct Event {
-  enum class Kind { start, retry, exception, final, milestone };
+  enum class Kind { start, retry, exception, final, report, milestone };
   Kind kind;
   const Sighting* line;
   const Milestone* milestone = nullptr;
@@ -24,6 +28,8 @@ std::vector<Event> events_in(const Sightings& sightings, const std::vector<Excep
     for (const Sighting& line : tally.kept) {
       if (signature.name == "run-start") events.push_back({Event::Kind::start, &line});
       if (is_final(signature)) events.push_back({Event::Kind::final, &line});
+      if (signature.name == "first-failure" && contains(line.text, "Root Cause"))
+        events.push_back({Event::Kind::report, &line});
       if (signature.name == "retry") events.push_back({Event::Kind::retry, &line});
     }
   }
@@ -44,6 +50,8 @@ class RunSplitter {
       add_milestone(*event.milestone);
     } else if (event.kind == Event::Kind::start) {
       add_start(*event.line);
+    } else if (event.kind == Event::Kind::report) {
+      add_report(*event.line);
     } else if (event.kind == Event::Kind::retry) {
       run.retried = run.failure != nullptr;
     } else {
@@ -66,6 +74,19 @@ class RunSplitter {
         timed && run.milestones.empty() && line.time - run.failure->time < kStartSpreadMilliseconds;
     begin_run(line);
     runs_.back().doubtful = same_job;
+  }
+
+  // torchrun reports once for each node, so a node's second report is that of another run.
+  void add_report(const Sighting& line) {
+    const auto same_host = [&](const Sighting* earlier) { return earlier->origin.node == line.origin.node; };
+    if (any(reports_, same_host)) {
+      const Sighting& last = *reports_.back();
+      begin_run({.line = last.line + kReportLines, .order = std::min(line.order, last.order + kReportBytes)});
+      runs_.back().failure = &line;
+      runs_.back().doubtful = true;
+      over_ = true;
+    }
+    reports_.push_back(&line);
   }
 
   void add_milestone(const Milestone& milestone) {
@@ -92,11 +113,13 @@ class RunSplitter {
     runs_.back().end = line.order;
     runs_.push_back({.begin = line.order, .first_line = line.line});
     since_failure_.clear();
+    reports_.clear();
     over_ = false;
   }
 
   std::vector<Run> runs_{1};
   std::vector<const Milestone*> since_failure_;
+  Lines reports_;
   bool over_ = false;
 };
 

@@ -106,10 +106,11 @@ class Narrator {
       if (!is_grave(*tally.signature)) continue;
       for (const Sighting& line : tally.kept) failures.emplace(line.order, &line);
     }
-    for (auto exception = exceptions.rbegin(); exception != exceptions.rend(); ++exception) {
+    for (size_t left = exceptions.size(); left > 0; --left) {
+      const Exception* exception = &exceptions[left - 1];
       if (!in_run(exception->last_line())) continue;
       const bool counted = counts(*exception, failures);
-      (counted ? story_.exceptions : story_.handled).push_back(&*exception);
+      (counted ? story_.exceptions : story_.handled).push_back(exception);
       for (const Raise& raise : exception->traceback->chain) raised_[raise.line.order] = counted;
       if (counted) failures.emplace(exception->traceback->head.order, &exception->traceback->head);
     }
@@ -157,8 +158,15 @@ class Narrator {
         continue;
       for (const Sighting* line : sign.lines) {
         auto& kill = kills.try_emplace(line->source, line, confidence).first->second;
-        if (line->order < kill.first->order) kill.first = line;
         kill.second = std::min(kill.second, confidence);
+      }
+    }
+    // The signal may show in the log before the scheduler's reason for it does.
+    for (const Sign& sign : story_.signs) {
+      if (sign.signature->precedence != Precedence::ending || sign.outlived) continue;
+      for (const Sighting* line : sign.lines) {
+        const auto kill = kills.find(line->source);
+        if (kill != kills.end() && line->order < kill->second.first->order) kill->second.first = line;
       }
     }
     return kills;

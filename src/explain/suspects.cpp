@@ -10,8 +10,11 @@ constexpr uint64_t kLinesOfALife = 300;
 
 // With no failure in the log, so much output after a line shows that the job went on, whatever it prints.
 bool is_long_past(const Sign& sign, const Evidence& evidence) {
+  // The kernel's log goes on whatever becomes of a job.
+  static const Regex of_the_kernel(R"(kernel: |NVRM|^\[ *\d+\.\d+\] |^\[\w{3} \w{3} )");
   return all(sign.lines, [&](const Sighting* line) {
-    return line->line + kLinesOfALife < evidence.sightings().sources[line->source].lines;
+    return !of_the_kernel.fits(line->text) &&
+           line->line + kLinesOfALife < evidence.sightings().sources[line->source].lines;
   });
 }
 

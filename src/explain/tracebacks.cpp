@@ -199,6 +199,8 @@ void TracebackParser::add_other(std::string_view text, std::string_view line, co
     if (boxed) return;
     if (more) {
       open.goes_on = true;
+      // This line of torch.multiprocessing's names the rank.
+      if (contains(rest, "-- Process ")) open.traceback.head.text = excerpt(line, 0);
     } else if (!open.raised) {
       add_raise(open, rest, line, place);
     } else if (!heads_.empty() && !open.goes_on && is_exception(rest, true)) {

@@ -12,6 +12,8 @@ TIME_LIMIT = "slurmstepd: error: *** JOB 7 ON a1 CANCELLED AT 2026-03-02T{} DUE 
 FAILED = "srun: error: a1: task 0: Exited with exit code 1\n"
 START = "Setting OMP_NUM_THREADS environment variable for each process to be 1 in default\n"
 DONE = "Training completed\n"
+REPORT = ("ChildFailedError: \nRoot Cause (first observed failure):\n  host      : a1\n"
+          "  rank      : 0 (local_rank: 0)\n  exitcode  : 1 (pid: 9)\n")
 
 
 def steps(count):
@@ -50,6 +52,13 @@ STORIES = {
     "handled, then the limit": (traceback("OSError: no", outermost="log") + TIME_LIMIT.format("10:30:00"),
                                 ("time-limit", "observed")),
     "after the limit": (TIME_LIMIT.format("10:30:00") + traceback(OUT_OF_MEMORY), ("time-limit", "observed")),
+    "the signal before its reason": ("Received 15 death signal\n" + BUG + TIME_LIMIT.format("10:30:00"),
+                                     ("time-limit", "observed")),
+    "two reports of one node": (BUG + REPORT + traceback(OUT_OF_MEMORY) + REPORT, ("gpu-out-of-memory", "observed")),
+    "the store's host ends first": (steps(3) + "[W302 10:30:20.7 TCPStore.cpp:1] failed to recv, got 0 bytes\n",
+                                    "unknown"),
+    "a kernel's log": ("a1 kernel: NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.\n" + "audit\n" * 900,
+                       ("gpu-fault", "observed")),
     "a script's claim": (steps(3) + BUG + DONE, ("rank-died", "likely")),
     "late output": (traceback("KeyError: 'a'", "[rank1]: ") + steps(8) + FAILED, ("rank-died", "observed")),
     "a closing bar": (BUG + " 3%|  | 3/100 [00:03<00:22,  3.91it/s]\n", ("rank-died", "likely")),
