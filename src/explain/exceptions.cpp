@@ -167,7 +167,7 @@ void blame_exceptions(const Evidence& evidence, Suspects& suspects) {
     const bool has_candidates = any(suspects, [&](const Suspect& each) {
       return each.precedence <= Precedence::echo && each.cause != suspect.cause && is_about(each, *exception);
     });
-    if (has_candidates && exception->kind->name == "other") {
+    if (has_candidates && exception->kind->name == "other" && exception->kind->where != "download") {
       suspect.confidence = Confidence::possible;
       suspect.precedence = Precedence::symptom;
     }

@@ -70,10 +70,10 @@ class Judge {
         return explanation;
       explanation = explain_runs(choice);
     }
-    // LSF puts its report before the job's output, which then ends with the signal that LSF sent.
+    // The output below LSF's report ends with the signal that LSF sent.
     const bool signalled = is_settled(explanation) &&
                            explanation.findings[0].finding.cause == "job-cancelled" &&
-                           explanation.findings[0].finding.confidence != Confidence::observed;
+                           any(choice, [](const Run* run) { return run->after_report; });
     if (is_settled(explanation) && !signalled) return explanation;
     const auto is_same_job = [](const Run& run, const Run& later) {
       return later.doubtful && &run + 1 == &later;
@@ -107,7 +107,7 @@ class Judge {
         any(story.exceptions, [](const Exception* each) { return each->fate >= Fate::uncaught; });
     if (!strict.failed && !uncaught) return strict;
     const Explanation lenient = explain_story(story);
-    return is_settled(lenient) || !strict.failed ? lenient : strict;
+    return is_settled(lenient) || strict.verdict != LogVerdict::broken ? lenient : strict;
   }
 
   [[nodiscard]] Explanation explain_story(const Story& story) const {

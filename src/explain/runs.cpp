@@ -7,6 +7,7 @@ namespace {
 
 // Buffered output appears after a crash, so it takes several lines to show that something still runs.
 constexpr size_t kMilestonesOfALife = 3;
+constexpr size_t kMaxLateMilestones = 32;
 // The launchers of one job's nodes start within this time of each other.
 constexpr int64_t kStartSpreadMilliseconds = 30000;
 
@@ -92,6 +93,7 @@ class RunSplitter {
   void add_milestone(const Milestone& milestone) {
     Run& run = runs_.back();
     if (!over_) run.milestones.push_back(&milestone);
+    if (run.milestones.size() > kMaxLateMilestones && !run.after_report) run.doubtful = false;
     if (run.failure == nullptr || milestone.signature->name == "timing") return;
     since_failure_.push_back(&milestone);
     // A script says "Training completed" whatever happened, so that alone proves nothing.
@@ -104,7 +106,10 @@ class RunSplitter {
       return;
     }
     std::vector<const Milestone*> milestones = since_failure_;
+    const bool after_report =
+        run.failure->text.starts_with("TERM_") || run.failure->text.starts_with("Exited with");
     begin_run(milestones[0]->line);
+    runs_.back().after_report = after_report;
     runs_.back().milestones = std::move(milestones);
     runs_.back().doubtful = true;
   }

@@ -13,6 +13,7 @@ struct Run {
   const Sighting* failure = nullptr;         // The first line that says that it is over.
   bool retried = false;                      // The job started it again, or went on without it.
   bool doubtful = false;                     // It may be no more than the late output of the run before.
+  bool after_report = false;  // It is the output that LSF puts below its report of the same job.
 
   [[nodiscard]] bool holds(const Sighting& line) const { return line.order >= begin && line.order < end; }
   [[nodiscard]] bool succeeded() const;

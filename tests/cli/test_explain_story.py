@@ -65,6 +65,10 @@ STORIES = {
     "outlived": (OUT_OF_MEMORY + steps(50) + BUG, ("rank-died", "likely")),
     "outlived by thousands": ((OUT_OF_MEMORY + steps(3)) * 3000 + OUT_OF_MEMORY, ("gpu-out-of-memory", "observed")),
     "a banner": ("NVIDIA driver on your system is too old\n" + BUG, ("rank-died", "likely")),
+    "an unknown module": (traceback("ModuleNotFoundError: No module named 'acme'") + FAILED, ("rank-died", "possible")),
+    "a known package": (traceback("ModuleNotFoundError: No module named 'optuna'"), ("library-missing", "likely")),
+    "a server that is starting": (traceback("KeyboardInterrupt: terminated"), ("job-cancelled", "possible")),
+    "a later attempt": (BUG + FAILED + steps(9) + "Received 1 death signal\n", ("job-cancelled", "likely")),
     "a wrapper": (traceback("KeyError: 'a'", "(Worker_TP1 pid=3) ERROR 03-02 10:00:00 [w.py:1] ", "work")
                   + traceback("RuntimeError: Engine core initialization failed. See root cause above."),
                   ("rank-died", "likely")),
