@@ -19,8 +19,8 @@ cmake --build build-fuzz --target "${targets[@]/%/_fuzzer}"
 seed() {
   case $1 in
     hosts) cp tests/samples/hostfile-* "$2" ;;
-    logs) cp tests/cases/*/*.log tests/samples/*.txt "$2" && gzip -c tests/cases/gpu/g009.log >"$2/packed" ;;
-    dumps) cp tests/cases/*/*-dumps/* tests/cases/watchdog/ras-* tests/cases/rig/torchrun-{worker,chained}.log "$2" ;;
+    logs) cp --backup=numbered tests/cases/*/*.log tests/samples/*.txt "$2" && gzip -c tests/cases/gpu/g009.log >"$2/packed" ;;
+    dumps) cp --backup=numbered tests/cases/*/*-dumps/* tests/cases/watchdog/ras-* tests/cases/rig/torchrun-{worker,chained}.log "$2" ;;
     messages) echo '{"arguments":["a"],"task":true,"changes":[{"name":"A","value":"1"}],"settings":[]}' >"$2/spawn" ;;
     snapshots) cp tests/snapshots/*.json "$2" ;;
     elf) cc -s -Wl,-z,noseparate-code tests/fuzz/elf_seed.c -o "$2/seed" ;;

@@ -7,7 +7,8 @@ namespace {
 
 constexpr uint64_t kLateOutputBytes = 16384;  // What buffers and other ranks may print after a crash.
 constexpr uint64_t kNearbyLines = 100;
-constexpr uint64_t kExitLines = 200;  // What a job prints as it shuts down.
+constexpr uint64_t kClosingLines = 24;  // What a program prints after an error that it doesn't survive.
+constexpr uint64_t kExitLines = 200;    // What a job prints as it shuts down.
 
 // Where one source's run stands. All but the last two are orders, before which the job was still alive.
 struct Scene {
@@ -95,7 +96,7 @@ class Narrator {
         next->second->line <= line.line + kNearbyLines)
       return true;
     // A server logs the exceptions of single requests.
-    const bool at_the_end = line.line + kNearbyLines >= sightings_.sources[line.source].lines;
+    const bool at_the_end = line.line + kClosingLines >= sightings_.sources[line.source].lines;
     return exception.fate == Fate::logged && at_the_end && !scene.serving && !is_said_at_exit(line) &&
            line.order > scene.last_milestone;
   }

@@ -132,6 +132,12 @@ void TracebackParser::add_head(std::string_view prefix, std::string_view line, s
   Traceback traceback{quoted(line, place)};
   traceback.context = excerpt(previous, 0) + "\n" + excerpt(line, line.find("Traceback"));
   heads_.push_back({std::move(traceback), std::string(prefix.substr(0, 2 * kMaxPrefixBytes)), lines_});
+  // IPython names the exception first, and prints its frames in a way of its own.
+  if (prefix.ends_with("   ") && is_exception(prefix, true)) {
+    Open& open = reopen("", line, place);
+    open.traceback.context += "\nin <module>";
+    open.seen_at = lines_ + kPatience * kPatience;
+  }
 }
 
 // Some loggers put their prefix before the first line only, so any head is better than none.

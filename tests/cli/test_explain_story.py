@@ -69,6 +69,9 @@ STORIES = {
     "a known package": (traceback("ModuleNotFoundError: No module named 'optuna'"), ("library-missing", "likely")),
     "a server that is starting": (traceback("KeyboardInterrupt: terminated"), ("job-cancelled", "possible")),
     "a later attempt": (BUG + FAILED + steps(9) + "Received 1 death signal\n", ("job-cancelled", "likely")),
+    "logged, then more work": (traceback("OSError: no", outermost="ask") + "a request\n" * 40, "unknown"),
+    "a notebook": ("KeyError     Traceback (most recent call last)\nCell In[1], line 2\n" + "  3 x\n" * 99
+                   + "KeyError: 'a'\n", ("rank-died", "likely")),
     "a wrapper": (traceback("KeyError: 'a'", "(Worker_TP1 pid=3) ERROR 03-02 10:00:00 [w.py:1] ", "work")
                   + traceback("RuntimeError: Engine core initialization failed. See root cause above."),
                   ("rank-died", "likely")),
