@@ -38,6 +38,7 @@ def failing_line() -> str:
 
 
 WARNINGS: dict[str, Callable[[], str]] = {
+    "word for word": lambda: "gpu01:71:71 [0] NCCL WARN Call to ibv_reg_mr failed with error Cannot allocate memory",
     "known": lambda: f"gpu01:71:{DICE.randrange(9999)} [0] NCCL WARN NET/IB: Got completion from peer 10.0.0.2<4711> "
                      "with status=12 opcode=0 len=0 vendor err 129 (Recv)",
     "nearly known": lambda: f"[rank{DICE.randrange(512)}]: WARNING: RuntimeError: CUDA error: rank failed to connect, "

@@ -44,6 +44,11 @@ std::string excerpt(std::string_view line, size_t focus) {
                      end < line.size() ? "..." : "");
 }
 
+bool is_one_line_repeated(std::string_view text) {
+  const size_t length = text.substr(0, kReach).find('\n') + 1;
+  return length > 0 && text.size() > 4 * kReach && text.starts_with(text.substr(length));
+}
+
 std::string_view line_before(std::string_view text, size_t place) {
   const size_t last = text.substr(0, place).find_last_not_of("\r\n");
   return last == std::string_view::npos ? "" : line_around(text, last);

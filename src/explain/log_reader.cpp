@@ -12,6 +12,7 @@ constexpr size_t kKeptRepeats = 256;  // Pasted tables repeat themselves, and th
 constexpr size_t kMostExamined = 1024;
 constexpr size_t kMostExaminedByRank = 16384;
 constexpr size_t kMostKeptBytes = size_t{16} << 20;
+constexpr size_t kRepeatsReadBytes = size_t{1} << 20;
 constexpr size_t kAlwaysKept = 3;
 constexpr size_t kLastKept = 4;
 constexpr size_t kMaxFactTries = 8;
@@ -129,7 +130,10 @@ void LogReader::scan(bool last) {
     if (text.size() < scanned_ + 16 * kReach) return;
     to = offset_of(line_around(text, text.size() - 2 * kReach - kSequelBytes));
   }
-  knowledge_.search().find(text, scanned_, to, matches_);
+  // Once the first repeats of a line are kept, only its last ones can tell more.
+  const bool repeats =
+      passed_ > kRepeatsReadBytes && is_one_line_repeated(text.substr(scanned_, to - scanned_));
+  knowledge_.search().find(text, repeats ? to - 2 * kReach : scanned_, to, matches_);
   std::string_view line;
   size_t line_end = 0;
   std::vector<size_t> tried;

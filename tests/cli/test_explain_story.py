@@ -64,6 +64,8 @@ STORIES = {
     "a closing bar": (BUG + " 3%|  | 3/100 [00:03<00:22,  3.91it/s]\n", ("rank-died", "likely")),
     "outlived": (OUT_OF_MEMORY + steps(50) + BUG, ("rank-died", "likely")),
     "outlived by thousands": ((OUT_OF_MEMORY + steps(3)) * 3000 + OUT_OF_MEMORY, ("gpu-out-of-memory", "observed")),
+    "amid one repeated line": (DONE * 200_000 + "cp: No space left on device\n" + "wait\n" * 99_999 + FAILED,
+                               ("disk-full", "likely")),
     "a banner": ("NVIDIA driver on your system is too old\n" + BUG, ("rank-died", "likely")),
     "an unknown module": (traceback("ModuleNotFoundError: No module named 'acme'") + FAILED, ("rank-died", "possible")),
     "a known package": (traceback("ModuleNotFoundError: No module named 'optuna'"), ("library-missing", "likely")),
