@@ -46,10 +46,17 @@ size_t rarity(std::string_view bytes) {
 LiteralSearch::LiteralSearch()
     : bits_((size_t{1} << kHashBits) / 64), buckets_(size_t{1} << (kHashBits - kBucketShift)), entries_(1) {}
 
+size_t LiteralSearch::sharers(const char* bytes) const {
+  return entries_[buckets_[hash_of(gram_at(bytes, kGram)) >> kBucketShift]].depth;
+}
+
 void LiteralSearch::add(const std::string& literal, size_t owner) {
   size_t best = 0;
   for (size_t at = 0, rarest = 0; at + kShortest <= literal.size(); ++at) {
-    if (const size_t here = rarity(std::string_view(literal).substr(at, kShortest)); here > rarest) {
+    // Bytes that many literals share, such as "CUDA ", would have each of them compared wherever they occur.
+    const size_t crowding = sharers(literal.data() + at) + sharers(literal.data() + at + 1);
+    const size_t here = 64 * rarity(std::string_view(literal).substr(at, kShortest)) / (16 + crowding);
+    if (here > rarest) {
       rarest = here;
       best = at;
     }
@@ -59,7 +66,8 @@ void LiteralSearch::add(const std::string& literal, size_t owner) {
     const uint64_t gram = gram_at(literal.data() + offset, kGram);
     const size_t hash = hash_of(gram);
     bits_[hash / 64] |= uint64_t{1} << hash % 64;
-    entries_.push_back({literal, gram, offset, owner, buckets_[hash >> kBucketShift]});
+    entries_.push_back(
+        {literal, gram, offset, owner, buckets_[hash >> kBucketShift], sharers(literal.data() + offset) + 1});
     buckets_[hash >> kBucketShift] = static_cast<uint32_t>(entries_.size() - 1);
   }
 }
@@ -68,8 +76,9 @@ void LiteralSearch::compare(std::string_view text, size_t place, uint64_t gram,
                             std::vector<Match>& matches) const {
   for (uint32_t i = buckets_[hash_of(gram) >> kBucketShift]; i != 0; i = entries_[i].next) {
     const Entry& entry = entries_[i];
-    if (entry.gram == gram && place >= entry.offset &&
-        text.substr(place - entry.offset).starts_with(entry.literal))
+    if (entry.gram != gram || place < entry.offset) continue;
+    const std::string_view found = text.substr(place - entry.offset, entry.literal.size());
+    if (found.back() == entry.literal.back() && found == entry.literal)
       matches.push_back({place, entry.owner});
   }
 }

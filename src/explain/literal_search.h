@@ -29,8 +29,10 @@ class LiteralSearch {
     size_t offset;  // Of the gram in the literal.
     size_t owner;
     uint32_t next;  // In its bucket; 0 ends it.
+    size_t depth;   // How many entries the bucket has from here on.
   };
 
+  [[nodiscard]] size_t sharers(const char* bytes) const;
   void compare(std::string_view text, size_t place, uint64_t gram, std::vector<Match>& matches) const;
 
   std::vector<uint64_t> bits_;
