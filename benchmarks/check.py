@@ -18,7 +18,7 @@ def wall_time() -> None:
     ours, theirs = median_seconds([check, ["mpirun", "-H", ",".join(nodes()), "true"]], RUNS)
     show(f"warm check of 2 nodes, {proof['bytes'] >> 20} MiB through {proof['library']}", f"{ours:.2f} s")
     show("mpirun -H node1,node2 true", f"{theirs:.2f} s")
-    show("ratio", f"{ours / theirs:.1f}", "target: at most 12")
+    show("ratio", f"{ours / theirs:.1f}", "target: at most 5")
 
 
 def agent_memory() -> None:

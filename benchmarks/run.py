@@ -14,7 +14,7 @@ def start_up() -> None:
     ours, theirs = median_seconds([[ALLCLEAR, "run", *nodes(), "--", "true"], pdsh], 5)
     show("run -- true on 64 nodes, warm", f"{ours:.2f} s")
     show("pdsh true", f"{theirs:.2f} s")
-    show("ratio", f"{ours / theirs:.2f}", "target: at most 1.5")
+    show("ratio", f"{ours / theirs:.2f}", "target: at most 1.2")
 
 
 def relay() -> None:
@@ -33,12 +33,13 @@ def relay() -> None:
 
 def lost_node() -> None:
     command = [ALLCLEAR, "run", *nodes(), "--", "sh", "-c", "echo up; sleep 600"]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as job:
         assert job.stdout is not None and job.stdout.read(6) == b"up\nup\n"
         output_of("lab-on", "switch", "ip", "link", "set", "node2.enP7s7", "down")
         start = time.monotonic()
-        assert job.wait() == 1
-    show("from a cut link to the end of run", f"{time.monotonic() - start:.1f} s", "target: at most 15")
+        assert job.stderr is not None and any(b"node2" in line for line in job.stderr)
+        show("from a cut link until run names the node", f"{time.monotonic() - start:.1f} s", "target: at most 15")
+        job.kill()
 
 
 if in_lab("use switch:64", "start-up"):

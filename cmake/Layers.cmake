@@ -1,4 +1,4 @@
-# allclear_layer(FOLDER [USES FOLDER...]): the library of one folder of src/.
+# allclear_layer(FOLDER [USES FOLDER...]): the library of one folder of src/, such as base or node/agent.
 # All folders share one include root, so the rule that each uses only what it declares is checked here.
 function(allclear_layer folder)
   cmake_parse_arguments(layer "" "" "USES" ${ARGN})
@@ -7,15 +7,17 @@ function(allclear_layer folder)
   foreach(file ${files})
     file(STRINGS ${file} includes REGEX "^#include \"[a-z_]+/")
     foreach(include ${includes})
-      string(REGEX REPLACE "^#include \"([a-z_]+)/.*" "\\1" used "${include}")
+      string(REGEX REPLACE "^#include \"((node/)?[a-z_]+)/.*" "\\1" used "${include}")
       if(NOT used STREQUAL folder AND NOT used IN_LIST layer_USES)
         message(FATAL_ERROR "${file}: ${include}, but ${folder} doesn't declare that it uses ${used}")
       endif()
     endforeach()
   endforeach()
 
-  add_library(allclear_${folder} STATIC ${files})
-  target_include_directories(allclear_${folder} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  string(REPLACE "node/" "" name ${folder})
+  add_library(allclear_${name} STATIC ${files})
+  target_include_directories(allclear_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  list(TRANSFORM layer_USES REPLACE "node/" "")
   list(TRANSFORM layer_USES PREPEND allclear_)
-  target_link_libraries(allclear_${folder} PUBLIC ${layer_USES})
+  target_link_libraries(allclear_${name} PUBLIC ${layer_USES})
 endfunction()

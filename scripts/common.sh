@@ -31,8 +31,8 @@ install_packages() {
   echo "Installing ${missing[*]}" >&2
   # A third-party source that is broken must not stop the install.
   "${as_root[@]}" apt-get update -qq >&2 </dev/null || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-    "${missing[@]}" >&2 </dev/null
+  "${as_root[@]}" "$root/scripts/without_services.sh" \
+    env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
 
 # build TARGET [CMAKE-OPTION...]

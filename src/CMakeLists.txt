@@ -1,9 +1,13 @@
 allclear_layer(base)
 allclear_layer(model USES base)
 allclear_layer(inventory USES base model)
-allclear_layer(probe USES base model)
-allclear_layer(engine USES base model probe)
-allclear_layer(agent USES base model)
+allclear_layer(node/agent USES base model)
+allclear_layer(node/devices USES base)
+allclear_layer(node/processes USES base model)
+allclear_layer(node/survey USES base model node/devices node/processes)
+allclear_layer(node/trials USES base model node/devices node/processes node/survey)
+allclear_layer(node/engines USES base model node/devices node/survey)
+allclear_layer(node/keeper USES base model node/survey)
 allclear_layer(topology USES base model)
 allclear_layer(libraries USES base model topology)
 allclear_layer(schedule USES base model topology libraries)
@@ -12,14 +16,13 @@ allclear_layer(job USES base model topology libraries schedule cluster)
 allclear_layer(causes USES base model)
 allclear_layer(explain USES base model topology causes)
 allclear_layer(repair USES base model topology)
-allclear_layer(keeper USES base model probe)
 allclear_layer(rules USES base model inventory topology libraries schedule causes repair)
 allclear_layer(report USES base model inventory topology libraries schedule causes explain repair rules)
 allclear_layer(commands USES base model topology libraries schedule cluster repair rules report)
-allclear_layer(cli USES commands base model inventory probe engine agent keeper topology libraries schedule cluster job causes explain repair rules
-                   report)
+allclear_layer(cli USES base model inventory topology libraries schedule cluster job causes explain repair rules report
+                   commands node/agent node/processes node/survey node/trials node/engines node/keeper)
 
-foreach(folder base probe engine explain)
+foreach(folder base trials engines explain)
   target_compile_options(allclear_${folder} PRIVATE $<$<CONFIG:Release>:-O2>)
 endforeach()
 
@@ -62,7 +65,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/allclear)
 
 # A release builds the module with another compiler, and can't run what it builds for Arm.
 if(NOT ALLCLEAR_PORTABLE)
-  add_subdirectory(engine/gloo/module)
+  add_subdirectory(node/engines/gloo/module)
   add_dependencies(allclear allclear_gloo)
   add_custom_command(TARGET allclear POST_BUILD
                      COMMAND ${PROJECT_SOURCE_DIR}/packaging/man_page.sh $<TARGET_FILE:allclear> ${PROJECT_BINARY_DIR}/allclear.1)

@@ -13,7 +13,7 @@ namespace {
 
 constexpr char kSuccess = '+';
 constexpr char kFailure = '-';
-constexpr size_t kMostChatter = 2000;
+constexpr size_t kMaxChatter = 2000;
 
 Result<std::string> capture(const Strings& arguments) {
   auto output = pipe_from_child();
@@ -70,7 +70,7 @@ Result<std::string> Isolated::finish() {
     PollSet set;
     set.on_readable(chatter_.get(), [&] {
       if (read_some(chatter_.get(), chatter) == ReadOutcome::closed) chatter_.close();
-      if (chatter.size() > kMostChatter) chatter.erase(0, chatter.size() - kMostChatter);
+      if (chatter.size() > kMaxChatter) chatter.erase(0, chatter.size() - kMaxChatter);
     });
     set.on_readable(answer_.get(), [&] {
       open = read_some(answer_.get(), answer) != ReadOutcome::closed;

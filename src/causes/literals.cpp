@@ -6,7 +6,7 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostSpellings = 32;
+constexpr size_t kMaxSpellings = 32;
 constexpr size_t kLongEnough = 14;  // Past this, fewer literals are worth more than longer ones.
 constexpr int kDeepestGroup = 50;
 
@@ -85,7 +85,7 @@ class Analysis {
       const Known part = repeated(atom(depth));
       if (part.whole.size() != 1) keep_better(best, run);
       keep_better(best, part.required);
-      if (part.whole.empty() || run.size() * part.whole.size() > kMostSpellings) {
+      if (part.whole.empty() || run.size() * part.whole.size() > kMaxSpellings) {
         unbroken = false;
         run = part.whole.empty() ? Strings{""} : part.whole;
         continue;

@@ -13,10 +13,10 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostBaselineBytes = size_t{256} << 20;
+constexpr size_t kMaxBaselineBytes = size_t{256} << 20;
 
 Result<SavedRun> load_baseline(const std::string& path) {
-  const auto text = read_user_text(path, kMostBaselineBytes);
+  const auto text = read_user_text(path, kMaxBaselineBytes);
   if (!text) return text.error();
   auto run = decode<SavedRun>(*text);
   if (run && any(run->measurements, [](const SavedMeasurement& each) { return !each.type.empty(); }))

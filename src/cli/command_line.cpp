@@ -15,7 +15,7 @@ namespace allclear {
 namespace {
 
 constexpr double kLongestSeconds = 1e7;
-constexpr int64_t kMostRanksPerNode = 1024;
+constexpr int64_t kMaxRanksPerNode = 1024;
 
 const CLI::Validator kSeconds(
     [](const std::string& text) {
@@ -121,7 +121,7 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options) {
       ->check(kSeconds);
   bench->add_option("--per-node", options.per_node, "Ranks on each node (default: one for each GPU or NPU)")
       ->type_name("N")
-      ->check(CLI::Range(int64_t{1}, kMostRanksPerNode));
+      ->check(CLI::Range(int64_t{1}, kMaxRanksPerNode));
   bench->add_flag("--device-buffers", options.device_buffers, "Hand MPI buffers that are on the GPU");
   bench->add_flag("--use-busy-gpus", options.request.use_busy_gpus,
                   "Run even on GPUs or NPUs that a job is using");
@@ -208,9 +208,9 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   add_target_options(*run, options.target);
   const auto choose_count = [&](const std::string& text) {
     const int64_t count = parse_integer(text).value_or(0);
-    if (lower(text) != "gpu" && (count < 1 || count > kMostRanksPerNode)) {
+    if (lower(text) != "gpu" && (count < 1 || count > kMaxRanksPerNode)) {
       throw CLI::ValidationError("--per-node",
-                                 fmt::format("needs gpu, or a number from 1 to {}", kMostRanksPerNode));
+                                 fmt::format("needs gpu, or a number from 1 to {}", kMaxRanksPerNode));
     }
     options.job.per_node = count > 0 ? std::optional(static_cast<int>(count)) : std::nullopt;
   };

@@ -16,7 +16,7 @@ namespace {
 
 using explain::Knowledge;
 
-constexpr size_t kMostCauseFileBytes = size_t{1} << 20;
+constexpr size_t kMaxCauseFileBytes = size_t{1} << 20;
 
 Result<double> parse_gigabits(const std::string& text) {
   char* end = nullptr;
@@ -37,7 +37,7 @@ Status add_own_causes(const std::string& directory, std::vector<Cause>& files) {
   if (paths.empty())
     return Error{fmt::format("--causes {}: that is no directory with .toml files", directory)};
   for (const std::string& path : paths) {
-    const auto text = read_user_text(path, kMostCauseFileBytes);
+    const auto text = read_user_text(path, kMaxCauseFileBytes);
     if (!text) return text.error();
     const std::string name = base_name(path);
     const auto file = parse_cause(name.substr(0, name.rfind('.')), *text);

@@ -5,22 +5,22 @@
 
 #include <cstdio>
 
-#include "agent/rejoin.h"
-#include "agent/store.h"
-#include "agent/supervisor.h"
-#include "agent/under_mpirun.h"
 #include "base/lists.h"
 #include "cli/output.h"
-#include "engine/rank.h"
-#include "keeper/keeper.h"
-#include "probe/device_trials.h"
-#include "probe/ending.h"
-#include "probe/hearing.h"
-#include "probe/processes.h"
-#include "probe/queue_pair.h"
-#include "probe/stalled.h"
-#include "probe/stream.h"
-#include "probe/survey.h"
+#include "node/agent/rejoin.h"
+#include "node/agent/store.h"
+#include "node/agent/supervisor.h"
+#include "node/agent/under_mpirun.h"
+#include "node/engines/rank.h"
+#include "node/keeper/keeper.h"
+#include "node/processes/ending.h"
+#include "node/processes/processes.h"
+#include "node/processes/stalled.h"
+#include "node/survey/survey.h"
+#include "node/trials/device_trials.h"
+#include "node/trials/hearing.h"
+#include "node/trials/queue_pair.h"
+#include "node/trials/stream.h"
 
 namespace allclear {
 namespace {

@@ -14,8 +14,8 @@ namespace allclear {
 namespace {
 
 constexpr size_t kReadBytes = size_t{128} << 10;
-constexpr size_t kMostFiles = 100000;
-constexpr size_t kMostNamedSkips = 5;
+constexpr size_t kMaxFiles = 100000;
+constexpr size_t kMaxNamedSkips = 5;
 
 bool is_other_binary(std::string_view start) {
   return explain::looks_binary(start) && explain::unpacker_for(start).empty() &&
@@ -41,11 +41,11 @@ class Inputs {
 
   explain::Sightings finish(std::vector<NotChecked>& skipped) {
     if (!skipped_.empty())
-      skipped.push_back({counted(skipped_.size(), "file"), listed(skipped_, kMostNamedSkips)});
+      skipped.push_back({counted(skipped_.size(), "file"), listed(skipped_, kMaxNamedSkips)});
     explain::Sightings sightings = reader_.finish();
     // These may hold the failure, so the rest can't be called clear.
     if (!unread_.empty())
-      sightings.unread.push_back({counted(unread_.size(), "file"), listed(unread_, kMostNamedSkips)});
+      sightings.unread.push_back({counted(unread_.size(), "file"), listed(unread_, kMaxNamedSkips)});
     return sightings;
   }
 
@@ -62,9 +62,8 @@ class Inputs {
       } else if (S_ISDIR(status.st_mode) && link_target(path).empty()) {
         if (Status walked = read_directory(path + "/"); !walked) return walked;
       } else if (S_ISREG(status.st_mode)) {
-        if (++files_ > kMostFiles)
-          return Error{
-              fmt::format("{}: more than {} files; name the logs themselves", directory, kMostFiles)};
+        if (++files_ > kMaxFiles)
+          return Error{fmt::format("{}: more than {} files; name the logs themselves", directory, kMaxFiles)};
         if (const Status read = read_path(path, true); !read) unread_.push_back(read.error().message);
       }
     }

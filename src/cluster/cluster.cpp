@@ -8,7 +8,7 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostLoginsAtOnce = 32;
+constexpr size_t kMaxLoginsAtOnce = 32;
 // Below sshd's usual MaxStartups of 10, which a jump host applies to all logins together.
 constexpr size_t kGentleLoginsAtOnce = 8;
 constexpr double kRetrySeconds = 0.25;
@@ -57,7 +57,7 @@ Cluster::Cluster(const std::vector<Host>& hosts, ClusterOptions options)
     : options_(std::move(options)),
       signals_({SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGTSTP}),
       setup_(make_setup(hosts.empty() ? Access{} : hosts[0].access, options_)),
-      most_logins_(kMostLoginsAtOnce) {
+      most_logins_(kMaxLoginsAtOnce) {
   allow_many_descriptors();
   for (const Host& host : hosts) {
     unstarted_.push_back(

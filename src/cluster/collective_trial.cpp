@@ -17,7 +17,7 @@ constexpr double kLeaveSeconds = 1;
 struct Rank {
   Process process;
   RankResult result;
-  std::optional<std::vector<Letter>> letters;  // Its part of the exchange that is under way.
+  std::optional<std::vector<PeerMessage>> messages;  // Its part of the exchange that is under way.
   std::deque<RowTimings> rows;
 
   [[nodiscard]] bool finished() const { return result.report || !result.error.empty(); }
@@ -44,7 +44,9 @@ class TrialRun {
     const bool in_time =
         advance_until([&] { return done() || deadline_.passed(); }, Deadline::never()) && done();
     trial_.wall_seconds = now() - start;
-    if (!in_time) fail(fmt::format("it didn't finish within {:.1f} s", trial_.wall_seconds));
+    if (!in_time)
+      fail(fmt::format("it didn't finish within {:.1f} s", trial_.wall_seconds),
+           CollectiveFailure::timed_out);
     if (trial_.finished()) {
       leave();
     } else {
@@ -68,8 +70,10 @@ class TrialRun {
     return cluster_.wait(step, deadline);
   }
 
-  void fail(const std::string& error) {
-    if (trial_.error.empty()) trial_.error = error;
+  void fail(const std::string& error, CollectiveFailure kind = CollectiveFailure::other) {
+    if (!trial_.error.empty()) return;
+    trial_.error = error;
+    trial_.failure = kind;
   }
 
   // One path for each participant.
@@ -164,9 +168,10 @@ class TrialRun {
     rank.result.report = message.report;
     rank.result.error = message.error;
     rank.result.library_failed_to_load = message.library_failed_to_load;
-    if (!rank.finished()) rank.letters = std::move(message.letters);
+    if (!rank.finished()) rank.messages = std::move(message.messages);
     if (!message.error.empty())
-      fail(fmt::format("rank {} on {}: {}", number, snapshot_.name(nodes_[number]), message.error));
+      fail(fmt::format("rank {} on {}: {}", number, snapshot_.name(nodes_[number]), message.error),
+           message.device_failed ? CollectiveFailure::device : CollectiveFailure::other);
   }
 
   void pass_rows_on() {
@@ -185,7 +190,7 @@ class TrialRun {
       while (!rank.finished() && rank.process->answered()) take_message(rank, number);
     }
     pass_rows_on();
-    if (all(ranks_, [](const Rank& rank) { return rank.letters.has_value(); })) deliver_letters();
+    if (all(ranks_, [](const Rank& rank) { return rank.messages.has_value(); })) deliver_letters();
     if (!mpi_) return;
     mpi_->advance();
     if (!mpi_->failure().empty()) fail(mpi_->failure());
@@ -196,12 +201,12 @@ class TrialRun {
   void deliver_letters() {
     std::vector<RankMessage> answers(ranks_.size());
     for (size_t sender = 0; sender < ranks_.size(); ++sender) {
-      for (Letter& letter : *ranks_[sender].letters) {
-        const auto addressee = static_cast<size_t>(letter.peer);
+      for (PeerMessage& message : *ranks_[sender].messages) {
+        const auto addressee = static_cast<size_t>(message.peer);
         if (addressee < answers.size())
-          answers[addressee].letters.push_back({static_cast<int>(sender), std::move(letter.text)});
+          answers[addressee].messages.push_back({static_cast<int>(sender), std::move(message.text)});
       }
-      ranks_[sender].letters.reset();
+      ranks_[sender].messages.reset();
     }
     for (size_t number = 0; number < ranks_.size(); ++number) ranks_[number].process->send(answers[number]);
   }

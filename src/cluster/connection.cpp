@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kCleanUpSeconds = 5;
 constexpr double kExitSeconds = 1;
-constexpr int kMostAttempts = 8;
+constexpr int kMaxAttempts = 8;
 // TCP backs off for minutes, and a firewall may have forgotten the connection, so silence gets a new login
 // too.
 constexpr double kLogInAgainSeconds = 5;
@@ -55,7 +55,7 @@ void Connection::begin_job() {
 
 bool Connection::prepare_retry() {
   if (state_ != State::closed || !failure_ || failure_->stage != Stage::login || failure_->silent ||
-      attempts_ >= kMostAttempts)
+      attempts_ >= kMaxAttempts)
     return false;
   const auto turned_away = [](const std::string& line) {
     return (contains(line, "_exchange_identification: ") && !contains(line, "invalid")) ||

@@ -10,14 +10,14 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostFileBytes = size_t{1024} << 20;
+constexpr size_t kMaxFileBytes = size_t{1024} << 20;
 
 // The cache is private to the user, so the hash only has to tell builds apart.
 Result<Payload> load(const std::string& kind, const std::string& directory, const Strings& names) {
   Payload payload{.directory = directory};
   uint64_t hash = 0;
   for (const std::string& name : names) {
-    auto content = read_file(directory + "/" + name, kMostFileBytes);
+    auto content = read_file(directory + "/" + name, kMaxFileBytes);
     if (!content) return content.error();
     hash = XXH64(content->data(), content->size(), hash);
     payload.files.push_back({name, std::move(*content)});

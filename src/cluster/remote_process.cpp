@@ -5,8 +5,8 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostMessageBytes = size_t{64} << 20;
-constexpr size_t kMostUnreadMessages = 16384;
+constexpr size_t kMaxMessageBytes = size_t{64} << 20;
+constexpr size_t kMaxUnreadMessages = 16384;
 
 }  // namespace
 
@@ -86,7 +86,7 @@ bool RemoteProcess::handle(const Frame& frame) {
   }
   partial_message_ += frame.payload;
   while (auto line = take_line(partial_message_)) messages_.push_back(std::move(*line));
-  return partial_message_.size() <= kMostMessageBytes && messages_.size() <= kMostUnreadMessages;
+  return partial_message_.size() <= kMaxMessageBytes && messages_.size() <= kMaxUnreadMessages;
 }
 
 }  // namespace allclear

@@ -14,7 +14,7 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostTunedRows = 6;
+constexpr size_t kMaxTunedRows = 6;
 constexpr int kMaxRepeats = 2;
 
 class Bench {
@@ -50,7 +50,7 @@ class Bench {
 
  private:
   Status sweep_if_possible() {
-    const Fabric fabric = survey_fabric(snapshot_);
+    const Fabric fabric = deduce_fabric(snapshot_);
     const Engine engine = bench_engine(snapshot_, fabric);
     snapshot_.request.engine = engine;
     const bool gpus_free = !request_.device_buffers || !any(fabric.nodes, [&](NodeId node) {
@@ -134,7 +134,7 @@ class Bench {
     const Deadline end = Deadline::in(*task_.tune_seconds);
     BenchPlan sample = plan;
     sample.sweep = {};
-    const size_t stride = (plan.sweep.cases.size() + kMostTunedRows - 1) / kMostTunedRows;
+    const size_t stride = (plan.sweep.cases.size() + kMaxTunedRows - 1) / kMaxTunedRows;
     for (size_t i = (plan.sweep.cases.size() - 1) % stride; i < plan.sweep.cases.size(); i += stride)
       sample.sweep.cases.push_back(plan.sweep.cases[i]);
     std::vector<Figure> figures;

@@ -9,7 +9,7 @@ namespace allclear {
 namespace {
 
 // One fault can hide the next: no stream shows a narrow switch while a firewall stops it.
-constexpr int kMostPasses = 4;
+constexpr int kMaxPasses = 4;
 // Each finds one or more addresses taken, and the next avoids them.
 constexpr int kMaxPlans = 64;
 
@@ -59,7 +59,7 @@ std::optional<FixResult> RepairSession::act(Cluster& cluster, const Assessment& 
         "Only root can ask whether other machines have these addresses; --apply does that first.");
   if (passes_ == 1 || !repairs.steps.empty()) dialogue_.show_plan(assessment, repairs);
   if (!task_.apply || !all_reached) return FixPlanned{snapshot, repairs.steps, all_reached};
-  if (repairs.steps.empty() || passes_ > kMostPasses) return conclude(cluster, assessment);
+  if (repairs.steps.empty() || passes_ > kMaxPasses) return conclude(cluster, assessment);
   if (!dialogue_.agrees(cluster)) {
     if (!made_.empty()) return conclude(cluster, assessment);
     return give_up(cluster, {"answer y on a terminal, or add --yes"});

@@ -90,17 +90,17 @@ std::optional<Cidr> address_in(const Sighting& line) {
 // A paste seldom names its nodes. The next one begins where names repeat, numbers fall, or other text lies
 // between.
 std::vector<ListedPort> listed_ports(const Evidence& evidence) {
-  constexpr size_t kMostPorts = 256;
-  constexpr uint64_t kMostLinesApart = 16;
+  constexpr size_t kMaxPorts = 256;
+  constexpr uint64_t kMaxLinesApart = 16;
   std::vector<ListedPort> ports;
   std::set<std::string> names;
   size_t listing = 0;
   for (const Sighting* line : evidence.lines("address")) {
     const auto address = address_in(*line);
-    if (!address || ports.size() == kMostPorts) continue;
+    if (!address || ports.size() == kMaxPorts) continue;
     if (const Sighting* last = ports.empty() ? nullptr : ports.back().line;
         last != nullptr && (names.contains(line->value("interface")) || line->source != last->source ||
-                            line->line > last->line + kMostLinesApart ||
+                            line->line > last->line + kMaxLinesApart ||
                             line->integer("index").value_or(1) <= last->integer("index").value_or(0))) {
       ++listing;
       names.clear();

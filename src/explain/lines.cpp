@@ -32,14 +32,14 @@ std::string_view line_around(std::string_view text, size_t place) {
 }
 
 std::string excerpt(std::string_view line, size_t focus) {
-  constexpr size_t kMostQuotedBytes = 300;
+  constexpr size_t kMaxQuotedBytes = 300;
   const auto at_character = [&](size_t place) {
     while (place < line.size() && (line[place] & 0xC0) == 0x80) ++place;
     return std::min(place, line.size());
   };
-  const bool cut = line.size() > kMostQuotedBytes && focus > kMostQuotedBytes / 2;
-  const size_t begin = cut ? at_character(focus - kMostQuotedBytes / 4) : 0;
-  const size_t end = at_character(begin + kMostQuotedBytes);
+  const bool cut = line.size() > kMaxQuotedBytes && focus > kMaxQuotedBytes / 2;
+  const size_t begin = cut ? at_character(focus - kMaxQuotedBytes / 4) : 0;
+  const size_t end = at_character(begin + kMaxQuotedBytes);
   return fmt::format("{}{}{}", cut ? "..." : "", trim(line.substr(begin, end - begin)),
                      end < line.size() ? "..." : "");
 }

@@ -9,9 +9,9 @@ namespace {
 
 constexpr size_t kSequelBytes = 1536;
 constexpr size_t kKeptRepeats = 256;  // Pasted tables repeat themselves, and their order matters.
-constexpr size_t kMostExamined = 1024;
-constexpr size_t kMostExaminedByRank = 16384;
-constexpr size_t kMostKeptBytes = size_t{16} << 20;
+constexpr size_t kMaxExamined = 1024;
+constexpr size_t kMaxExaminedByRank = 16384;
+constexpr size_t kMaxKeptBytes = size_t{16} << 20;
 constexpr size_t kRepeatsReadBytes = size_t{1} << 20;
 constexpr size_t kAlwaysKept = 3;
 constexpr size_t kLastKept = 4;
@@ -26,7 +26,7 @@ bool shows_trouble(SignKind kind) { return kind == SignKind::signature || kind =
 size_t most_examined(const Signature& signature) {
   if (shows_progress(signature.kind)) return 1;
   if (signature.kind == SignKind::noise) return kAlwaysKept;
-  return contains(signature.pattern, "?P<rank>") ? kMostExaminedByRank : kMostExamined;
+  return contains(signature.pattern, "?P<rank>") ? kMaxExaminedByRank : kMaxExamined;
 }
 
 template <typename T>
@@ -208,7 +208,7 @@ bool LogReader::fits(size_t matcher, std::string_view line) {
     return true;
   // Sequels cost most to search, and a fact that is so often absent isn't worth that.
   Watch& watch = watches_[matcher];
-  if (known.signature->kind == SignKind::fact && ++watch.wrong_sequels > kMostExaminedByRank)
+  if (known.signature->kind == SignKind::fact && ++watch.wrong_sequels > kMaxExaminedByRank)
     watch.resting = true;
   return false;
 }
@@ -235,7 +235,7 @@ bool LogReader::keep(size_t matcher, const RawLine& line, bool even_a_repeat) {
   const Matcher& known = knowledge_.matchers()[matcher];
   Watch& watch = watches_[matcher];
   // The last lines of a source have some room of their own.
-  const size_t room = even_a_repeat ? kMostKeptBytes + kMostKeptBytes / 4 : kMostKeptBytes;
+  const size_t room = even_a_repeat ? kMaxKeptBytes + kMaxKeptBytes / 4 : kMaxKeptBytes;
   if (kept_bytes_ > room && watch.tally.kept.size() >= kAlwaysKept) {
     watch.tally.complete = false;
     return false;

@@ -6,14 +6,14 @@
 namespace allclear::explain {
 namespace {
 
-constexpr size_t kMostHarmless = 6;
-constexpr size_t kMostSymptoms = 3;
+constexpr size_t kMaxHarmless = 6;
+constexpr size_t kMaxSymptoms = 3;
 constexpr size_t kMaxRunsTold = 64;
 
 void add_harmless(const Evidence& evidence, Explanation& explanation) {
   const auto add = [&](const Sighting& line, const std::string& why) {
     const bool told = any(explanation.harmless, [&](const Harmless& each) { return each.why == why; });
-    if (!told && explanation.harmless.size() < kMostHarmless)
+    if (!told && explanation.harmless.size() < kMaxHarmless)
       explanation.harmless.push_back({quote(line, evidence), why});
   };
   for (const Sign& sign : evidence.story().signs) {
@@ -37,8 +37,7 @@ void add_symptoms(const Evidence& evidence, Explanation& explanation) {
   if (symptoms.empty()) symptoms = evidence.last_complaints();
   std::ranges::stable_sort(symptoms, [&](auto* a, auto* b) { return evidence.earlier(*a, *b); });
   for (const Sighting* symptom : symptoms) {
-    if (explanation.symptoms.size() < kMostSymptoms)
-      add_once(explanation.symptoms, quote(*symptom, evidence));
+    if (explanation.symptoms.size() < kMaxSymptoms) add_once(explanation.symptoms, quote(*symptom, evidence));
   }
 }
 

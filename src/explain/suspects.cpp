@@ -5,7 +5,7 @@
 namespace allclear::explain {
 namespace {
 
-constexpr size_t kMostFindings = 5;
+constexpr size_t kMaxFindings = 5;
 constexpr uint64_t kLinesOfALife = 300;
 
 // With no failure in the log, so much output after a line shows that the job went on, whatever it prints.
@@ -135,7 +135,7 @@ Suspects shortlist(Suspects suspects, const Evidence& evidence) {
         chosen.push_back({.cause = rival, .severity = suspect.severity, .confidence = Confidence::possible});
     }
   }
-  if (chosen.size() > kMostFindings) chosen.resize(kMostFindings);
+  if (chosen.size() > kMaxFindings) chosen.resize(kMaxFindings);
   return chosen;
 }
 

@@ -10,8 +10,8 @@ namespace allclear::explain {
 namespace {
 
 constexpr double kSparkGigabits = 200;
-constexpr double kLeastShareOfOneRail = 0.45;
-constexpr size_t kMostTables = 32;
+constexpr double kMinShareOfOneRail = 0.45;
+constexpr size_t kMaxTables = 32;
 
 struct Row {
   const Sighting* line;
@@ -171,9 +171,9 @@ std::string judge_speed(const Table& table, const TableResult& result, const Lin
   // The MTU is unknown, so the ceiling is that of the smallest.
   const double ceiling = payload_of(gigabits.value_or(kSparkGigabits), Framing::roce, 1500);
   const double share = bandwidth(*best) / ceiling;
-  if (share >= kLeastHealthyShare) return "";
+  if (share >= kMinHealthyShare) return "";
   const bool one_rail =
-      spark && gigabits.value_or(kSparkGigabits) == kSparkGigabits && share >= kLeastShareOfOneRail;
+      spark && gigabits.value_or(kSparkGigabits) == kSparkGigabits && share >= kMinShareOfOneRail;
   suspects.push_back(
       {.cause = one_rail ? "rdma-rail-unused" : "link-slow",
        .severity = Severity::warning,
@@ -213,7 +213,7 @@ bool judge_tables(const Evidence& evidence, std::optional<double> gigabits, Susp
   for (const Table& table : tables) {
     const Lines places = lines_of(table, evidence, "place");
     const TableResult result = result_of(table, evidence);
-    if (explanation.tables.size() < kMostTables) explanation.tables.push_back(result);
+    if (explanation.tables.size() < kMaxTables) explanation.tables.push_back(result);
     judge_values(table, places, suspects);
     leave_out("the benchmark's speed", judge_speed(table, result, places, gigabits, suspects));
   }

@@ -7,8 +7,8 @@
 namespace allclear::explain {
 namespace {
 
-constexpr size_t kMostQuoted = 3;
-constexpr size_t kMostHostArguments = 8;
+constexpr size_t kMaxQuoted = 3;
+constexpr size_t kMaxHostArguments = 8;
 
 // Fixes are pasted into shells, and a log is anybody's text.
 bool is_plain_word(std::string_view word) {
@@ -19,7 +19,7 @@ bool is_plain_word(std::string_view word) {
 
 // One node alone would leave the network unexamined.
 std::string host_arguments(const Strings& nodes) {
-  return nodes.size() < 2 || nodes.size() > kMostHostArguments ? "HOSTS" : join(nodes, " ");
+  return nodes.size() < 2 || nodes.size() > kMaxHostArguments ? "HOSTS" : join(nodes, " ");
 }
 
 // Lines that differ only in their numbers say the same.
@@ -29,12 +29,12 @@ Strings quotes_of(const Suspect& suspect, const Evidence& evidence) {
   for (const Sighting* line : suspect.lines) {
     std::string shape = line->text;
     std::erase_if(shape, [](unsigned char c) { return std::isxdigit(c) != 0; });
-    if (has(shapes, shape) || shapes.size() == kMostQuoted) continue;
+    if (has(shapes, shape) || shapes.size() == kMaxQuoted) continue;
     shapes.push_back(shape);
     add_once(quotes, quote(*line, evidence));
   }
   for (const Sighting* line : suspect.support) {
-    if (quotes.size() < kMostQuoted + 2) add_once(quotes, quote(*line, evidence));
+    if (quotes.size() < kMaxQuoted + 2) add_once(quotes, quote(*line, evidence));
   }
   return quotes;
 }

@@ -10,10 +10,10 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostFileBytes = size_t{16} << 20;
-constexpr size_t kMostErrorsShown = 10;
+constexpr size_t kMaxFileBytes = size_t{16} << 20;
+constexpr size_t kMaxErrorsShown = 10;
 // With repeats. A line for each of 8 slots on the most hosts is this many.
-constexpr size_t kMostEntries = 8 * kMostHosts;
+constexpr size_t kMaxEntries = 8 * kMaxHosts;
 
 constexpr std::array kSlotKeys = {"slots", "slot", "count", "cpu", "cpus"};
 constexpr std::array kUserKeys = {"user", "username", "user_name"};
@@ -105,7 +105,7 @@ Result<Hosts> parse_line(const std::string& line) {
     } else if (const Status applied = apply_option(field, latest); !applied) {
       return applied.error();
     }
-    if (hosts.size() > kMostHosts) break;
+    if (hosts.size() > kMaxHosts) break;
   }
   append(hosts, latest);
   return hosts;
@@ -123,22 +123,22 @@ Result<Hosts> parse_hostfile(std::string_view text, const std::string& name) {
     const auto parsed = parse_line(tidy(line));
     if (parsed) append(hosts, *parsed);
     if (parsed) entries += parsed->size();
-    if (entries > kMostEntries)
-      return Error{fmt::format("{}:{}: more than {} entries, repeats included", name, number, kMostEntries)};
+    if (entries > kMaxEntries)
+      return Error{fmt::format("{}:{}: more than {} entries, repeats included", name, number, kMaxEntries)};
     if (!parsed) errors.push_back(fmt::format("{}:{}: {}", name, number, parsed.error().message));
     // A file with one line for each slot can be far longer than its list of hosts.
-    if (hosts.size() > 2 * kMostHosts && (hosts = merge_repeats(hosts)).size() > kMostHosts) break;
-    if (errors.size() == kMostErrorsShown) break;
+    if (hosts.size() > 2 * kMaxHosts && (hosts = merge_repeats(hosts)).size() > kMaxHosts) break;
+    if (errors.size() == kMaxErrorsShown) break;
   }
   if (!errors.empty()) return Error{join(errors, "\n")};
   hosts = merge_repeats(hosts);
-  if (hosts.size() > kMostHosts) return Error{fmt::format("{}: more than {} hosts", name, kMostHosts)};
+  if (hosts.size() > kMaxHosts) return Error{fmt::format("{}: more than {} hosts", name, kMaxHosts)};
   if (hosts.empty()) return Error{name + ": the file names no host"};
   return hosts;
 }
 
 Result<Hosts> read_hostfile(const std::string& path) {
-  const auto text = read_user_text(path, kMostFileBytes);
+  const auto text = read_user_text(path, kMaxFileBytes);
   if (!text) return text.error();
   return parse_hostfile(*text, path);
 }

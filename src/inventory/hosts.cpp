@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kLongestItem = 65536;
 constexpr int kLowestSshPort = 22;
-constexpr int kMostSlots = 1000000;
+constexpr int kMaxSlots = 1000000;
 
 bool is_plain(std::string_view text, std::string_view extra) {
   return !text.empty() && text[0] != '-' && all(text, [&](const char& c) {
@@ -112,7 +112,7 @@ Result<int> parse_ssh_port(std::string_view text) {
 
 Result<int> parse_slots(std::string_view text) {
   const auto slots = parse_integer(text);
-  if (!slots || *slots < 0 || *slots > kMostSlots) return Error{"the slots need a number, such as 2"};
+  if (!slots || *slots < 0 || *slots > kMaxSlots) return Error{"the slots need a number, such as 2"};
   return static_cast<int>(*slots);
 }
 
@@ -124,7 +124,7 @@ Result<Hosts> parse_host_list(std::string_view list, AfterColon meaning) {
     const auto parsed = parse_item(item, meaning);
     if (!parsed) return parsed.error().within(quoted(item));
     append(hosts, *parsed);
-    if (hosts.size() > kMostHosts) return Error{fmt::format("more than {} hosts", kMostHosts)};
+    if (hosts.size() > kMaxHosts) return Error{fmt::format("more than {} hosts", kMaxHosts)};
   }
   return hosts;
 }
@@ -137,7 +137,7 @@ Result<Hosts> parse_host_arguments(const Strings& arguments) {
     // An unset shell variable must not turn into a check of this machine.
     if (parsed->empty()) return Error{quoted(argument) + " names no host"};
     append(hosts, *parsed);
-    if (hosts.size() > kMostHosts) return Error{fmt::format("more than {} hosts", kMostHosts)};
+    if (hosts.size() > kMaxHosts) return Error{fmt::format("more than {} hosts", kMaxHosts)};
   }
   return hosts;
 }
@@ -152,7 +152,7 @@ Hosts merge_repeats(const Hosts& hosts) {
       merged.push_back(host);
     } else {
       std::optional<int>& slots = merged[place->second].slots;
-      slots = std::min(slots.value_or(1) + host.slots.value_or(1), kMostSlots);
+      slots = std::min(slots.value_or(1) + host.slots.value_or(1), kMaxSlots);
     }
   }
   return merged;

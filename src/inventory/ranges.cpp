@@ -6,17 +6,17 @@ namespace allclear {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
-constexpr size_t kMostDigits = 9;
-constexpr size_t kMostBrackets = 8;
+constexpr size_t kMaxDigits = 9;
+constexpr size_t kMaxBrackets = 8;
 
 bool is_number(std::string_view text) {
-  return !text.empty() && text.size() <= kMostDigits &&
+  return !text.empty() && text.size() <= kMaxDigits &&
          text.find_first_not_of(kDigits) == std::string_view::npos;
 }
 
 std::string padded(int64_t number, size_t width) { return fmt::format("{:0{}}", number, width); }
 
-Error too_many() { return Error{fmt::format("more than {} hosts", kMostHosts)}; }
+Error too_many() { return Error{fmt::format("more than {} hosts", kMaxHosts)}; }
 
 Error too_long() { return Error{fmt::format("a host name has at most {} characters", kLongestHostName)}; }
 
@@ -31,7 +31,7 @@ Result<Strings> expand_numbers(std::string_view list) {
     const int64_t from = *parse_integer(low);
     const int64_t to = *parse_integer(high);
     if (from > to) return Error{fmt::format("the range {} runs backwards", item)};
-    if (numbers.size() + static_cast<size_t>(to - from) >= kMostHosts) return too_many();
+    if (numbers.size() + static_cast<size_t>(to - from) >= kMaxHosts) return too_many();
     for (int64_t number = from; number <= to; ++number) numbers.push_back(padded(number, low.size()));
   }
   if (numbers.empty()) return Error{"the brackets are empty"};
@@ -93,10 +93,10 @@ Result<Strings> expand_ranges(std::string_view pattern) {
     if (close == std::string_view::npos) return Error{"a bracket is left open"};
     const auto numbers = expand_numbers(pattern.substr(open + 1, close - open - 1));
     if (!numbers) return numbers.error();
-    if (names.size() * numbers->size() > kMostHosts) return too_many();
+    if (names.size() * numbers->size() > kMaxHosts) return too_many();
     if (names[0].size() + open + numbers->front().size() > kLongestHostName) return too_long();
     // Each bracket that doesn't multiply the names would still copy them all.
-    if (++brackets > kMostBrackets) return Error{fmt::format("a name has at most {} ranges", kMostBrackets)};
+    if (++brackets > kMaxBrackets) return Error{fmt::format("a name has at most {} ranges", kMaxBrackets)};
     Strings longer;
     for (const std::string& name : names) {
       for (const std::string& number : *numbers) {

@@ -5,7 +5,7 @@
 
 namespace allclear {
 
-inline constexpr size_t kMostHosts = 65536;
+inline constexpr size_t kMaxHosts = 65536;
 inline constexpr size_t kLongestHostName = 253;
 
 // Splits at commas and blanks outside brackets.

@@ -8,7 +8,7 @@ namespace allclear {
 namespace {
 
 constexpr double kObserveSeconds = 15;
-constexpr size_t kMostRasLines = 20;
+constexpr size_t kMaxRasLines = 20;
 
 // "Rank 1 has launched up to operation 5 -- ...", "3 ranks have not launched any operations"
 std::optional<int64_t> operations_in(std::string_view line) {
@@ -51,7 +51,7 @@ Strings read_nccl_status(std::string_view status) {
     }
     const bool is_layout =
         line.find_first_not_of('=') == std::string::npos || line == "Warnings" || line == "end";
-    if (!is_layout && complaints.size() < kMostRasLines) complaints.push_back("NCCL: " + line);
+    if (!is_layout && complaints.size() < kMaxRasLines) complaints.push_back("NCCL: " + line);
   }
   if (complaints.empty() && contains(status, "Communicators")) return {"by NCCL's count, no rank lags"};
   append(complaints, conclusions);

@@ -13,9 +13,9 @@ namespace {
 
 // Below this, start-up and latency still take a good part.
 constexpr int64_t kAmpleBytes = 256 * kMiB;
-constexpr double kLeastShareOfSmallerSizes = 0.4;
+constexpr double kMinShareOfSmallerSizes = 0.4;
 // Libraries for hosts reduce on the processor between their messages, and don't always use both directions.
-constexpr double kLeastShareOnHosts = 0.25;
+constexpr double kMinShareOnHosts = 0.25;
 // On a slow link, a small message is already bound by the wire.
 constexpr double kLongEnoughSeconds = 0.1;
 
@@ -166,7 +166,7 @@ Ceiling of_nvlink(const Facts& facts, const Measurement& measured) {
   const double per_link = best->compute_capability >= 100 ? 50 : 25;
   Ceiling ceiling{*best->nvlinks * per_link, counted(static_cast<size_t>(*best->nvlinks), "NVLink")};
   if (uses_all_nvlinks(*best, measured.ranks) && measured.bytes >= kSmallestJudgedBytes) {
-    ceiling.least_share = measured.bytes >= 4 * kAmpleBytes ? kLeastShareOfSmallerSizes : kMinShareOfNvlink;
+    ceiling.least_share = measured.bytes >= 4 * kAmpleBytes ? kMinShareOfSmallerSizes : kMinShareOfNvlink;
   }
   return ceiling;
 }
@@ -178,7 +178,7 @@ std::optional<double> healthy_share_between_nodes(const Facts& facts, const Meas
   if (ranks_per_node > 1 && !has_nvlink) return std::nullopt;
   const bool ample =
       measured.bytes >= kSmallestJudgedBytes * ranks_per_node || measured.seconds >= kLongEnoughSeconds;
-  if (measured.transport == "tcp") return ample ? std::optional(kLeastShareOnHosts) : std::nullopt;
+  if (measured.transport == "tcp") return ample ? std::optional(kMinShareOnHosts) : std::nullopt;
   if (measured.engine != Engine::nccl || (!ample && measured.bytes < kSmallestJudgedBytes))
     return std::nullopt;
   // The smaller instances with EFA have no GPUDirect, and are held below the rate that their port claims.
@@ -186,7 +186,7 @@ std::optional<double> healthy_share_between_nodes(const Facts& facts, const Meas
     return ranks_per_node > 1 ? std::optional(kMinShareOfShortRuns) : std::nullopt;
   }
   if (!ample) return kMinShareOfShortRuns;
-  return measured.bytes >= kAmpleBytes * ranks_per_node ? kLeastHealthyShare : kLeastShareOfSmallerSizes;
+  return measured.bytes >= kAmpleBytes * ranks_per_node ? kMinHealthyShare : kMinShareOfSmallerSizes;
 }
 
 Ceiling between_nodes(const Snapshot& snapshot, const Fabric& fabric, const Measurement& measured) {

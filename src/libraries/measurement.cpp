@@ -9,7 +9,7 @@ namespace {
 // Whatever the algorithm, a node must send at least its buffer in each iteration. Half of that is proof of a
 // way.
 constexpr double kCarriedShare = 0.5;
-constexpr double kMostStrayShare = 0.1;
+constexpr double kMaxStrayShare = 0.1;
 constexpr double kWorthNamingShare = 0.02;
 
 struct NodeTraffic {
@@ -19,7 +19,7 @@ struct NodeTraffic {
   Strings paths;
 };
 
-struct Way {
+struct Path {
   std::string transport;
   std::optional<Network> network;
 };
@@ -45,7 +45,7 @@ std::map<NodeId, NodeTraffic> traffic_by_node(const CollectiveTrial& trial) {
   return nodes;
 }
 
-Way way_within_node(const NodeTraffic& traffic, size_t ranks) {
+Path path_within_node(const NodeTraffic& traffic, size_t ranks) {
   if (ranks == 1) return {"none", Network::local};
   if (total(traffic.tcp) >= kCarriedShare * traffic.expected) return {"tcp", Network::local};
   return {has(traffic.paths, "P2P") ? "p2p" : "shm", Network::local};
@@ -53,14 +53,14 @@ Way way_within_node(const NodeTraffic& traffic, size_t ranks) {
 
 // The rank's own sockets can't lie, so they come before the library's log and before counters that others
 // move too.
-Way way_between_nodes(const Facts& facts, const Fabric& fabric, NodeId node, NodeTraffic traffic) {
+Path path_between_nodes(const Facts& facts, const Fabric& fabric, NodeId node, NodeTraffic traffic) {
   traffic.tcp.erase("lo");
   const double enough = kCarriedShare * traffic.expected;
   if (const double sent = total(traffic.tcp); sent >= enough) {
     std::erase_if(traffic.tcp, [&](const auto& entry) {
       return entry.first.empty() || fabric.cabling.role_of({node, entry.first}) == Network::fabric;
     });
-    return {"tcp", total(traffic.tcp) <= kMostStrayShare * sent ? Network::fabric : Network::management};
+    return {"tcp", total(traffic.tcp) <= kMaxStrayShare * sent ? Network::fabric : Network::management};
   }
   if (has(traffic.paths, "NET/IB") || total(traffic.rdma) >= enough) return {"rdma", Network::fabric};
   if (has(traffic.paths, "NET/Socket")) return {"tcp", std::nullopt};
@@ -70,7 +70,7 @@ Way way_between_nodes(const Facts& facts, const Fabric& fabric, NodeId node, Nod
   if (has(traffic.paths, "P2P")) return {"p2p", std::nullopt};  // NVLink between nodes.
   // Without a device that could bypass the sockets, the ranks have found a way within one machine.
   const bool could_bypass = any(facts.rdma, [](const RdmaPort& port) { return port.active(); });
-  return could_bypass ? Way{"unknown", std::nullopt} : Way{"shm", Network::local};
+  return could_bypass ? Path{"unknown", std::nullopt} : Path{"shm", Network::local};
 }
 
 }  // namespace
@@ -97,8 +97,8 @@ Measurement measure(const Snapshot& snapshot, const Fabric& fabric, const Collec
   };
   const auto nodes = traffic_by_node(trial);
   for (const auto& [node, traffic] : nodes) {
-    Way way = nodes.size() == 1 ? way_within_node(traffic, trial.ranks.size())
-                                : way_between_nodes(snapshot.facts(node), fabric, node, traffic);
+    Path way = nodes.size() == 1 ? path_within_node(traffic, trial.ranks.size())
+                                 : path_between_nodes(snapshot.facts(node), fabric, node, traffic);
     // These two have no way through the host.
     if (trial.engine == Engine::hccl && result.ranks > 1)
       way = {"npu", nodes.size() == 1 ? Network::local : Network::fabric};

@@ -41,7 +41,7 @@ Result<std::optional<Frame>> FrameReader::next() {
   const size_t length = get(rest, 0);
   const auto kind = static_cast<FrameKind>(rest[12]);
   const auto stream = static_cast<Stream>(rest[13]);
-  if (length > kMostFrameBytes || kind > FrameKind::sweep || stream > Stream::control) {
+  if (length > kMaxFrameBytes || kind > FrameKind::sweep || stream > Stream::control) {
     return Error{"unreadable data arrived: " + printable(rest.substr(0, 60))};
   }
   if (rest.size() < kHeaderBytes + length) return std::optional<Frame>();

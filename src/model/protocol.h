@@ -39,7 +39,7 @@ enum class Remains : uint8_t {
 enum class Stream : uint8_t { input, output, errors, control };
 inline constexpr size_t kStreams = 4;
 
-inline constexpr size_t kMostFrameBytes = size_t{16} << 20;
+inline constexpr size_t kMaxFrameBytes = size_t{16} << 20;
 inline constexpr int64_t kWindowBytes = int64_t{512} << 10;  // Unconsumed, of each stream.
 inline constexpr double kHeartbeatSeconds = 1;
 

@@ -10,7 +10,7 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostSnapshotBytes = size_t{400} << 20;
+constexpr size_t kMaxSnapshotBytes = size_t{400} << 20;
 
 // The pure code indexes by these without looking, so a file that was edited or damaged stops here.
 bool refers_to_known_nodes(const Snapshot& snapshot) {
@@ -43,6 +43,15 @@ bool refers_to_known_nodes(const Snapshot& snapshot) {
              }) &&
          all(snapshot.device_trials, [&](const DeviceTrial& trial) { return surveyed(trial.node); }) &&
          all(snapshot.collectives, collective_fits);
+}
+
+// The first release stored only the words of a failure.
+void add_kinds_of_failure(Snapshot& snapshot) {
+  for (CollectiveTrial& trial : snapshot.collectives) {
+    if (trial.finished() || trial.failure) continue;
+    if (contains(trial.error, "CUDA error")) trial.failure = CollectiveFailure::device;
+    if (contains(trial.error, "didn't finish")) trial.failure = CollectiveFailure::timed_out;
+  }
 }
 
 }  // namespace
@@ -110,12 +119,13 @@ Result<Snapshot> parse_snapshot(std::string_view text) {
   if (!snapshot) return snapshot.error().within("damaged snapshot");
   if (snapshot->nodes.empty()) return Error{"damaged snapshot: it has no nodes"};
   if (!refers_to_known_nodes(*snapshot)) return Error{"damaged snapshot: a trial doesn't fit its nodes"};
+  add_kinds_of_failure(*snapshot);
   mask_secrets(*snapshot);
   return snapshot;
 }
 
 Result<Snapshot> load_snapshot(const std::string& path) {
-  const auto text = read_user_text(path, kMostSnapshotBytes);
+  const auto text = read_user_text(path, kMaxSnapshotBytes);
   if (!text) return text.error();
   auto snapshot = parse_snapshot(*text);
   if (!snapshot) return snapshot.error().within(path);

@@ -144,7 +144,7 @@ struct RankRequest {
   ALLCLEAR_FIELDS(engine, library, rank, ranks, local_rank, bytes, limit_seconds, lanes, ring, runtime,
                   device_buffers, device, near_device, sweep, curve)
 };
-struct Letter {
+struct PeerMessage {
   int peer = 0;  // The addressee on the way to the controller, the sender on the way back.
   std::string text;
   ALLCLEAR_FIELDS(peer, text)
@@ -152,12 +152,13 @@ struct Letter {
 // With a report or an error, a rank's last. Otherwise its part of an exchange, answered once all have sent
 // theirs.
 struct RankMessage {
-  std::vector<Letter> letters;
+  std::vector<PeerMessage> messages;
   std::optional<RankReport> report;
   std::string error;
   bool library_failed_to_load = false;
   std::optional<RowTimings> row;  // Of a sweep; it needs no answer.
-  ALLCLEAR_FIELDS(letters, report, error, library_failed_to_load, row)
+  bool device_failed = false;     // The error is the accelerator's, and not the library's.
+  ALLCLEAR_FIELDS(messages, report, error, library_failed_to_load, row, device_failed)
 };
 
 // store: StoreRequest in, StoreReport out. If that isn't complete, the files follow on stdin, then a second

@@ -277,6 +277,10 @@ struct Participant {
 enum class Fallback { none, one_rail, own_settings, defaults };
 constexpr auto names_of(Fallback) { return std::array{"none", "one-rail", "own-settings", "defaults"}; }
 
+// Why a collective didn't finish, as far as that is known without the library's own words.
+enum class CollectiveFailure { other, timed_out, device };
+constexpr auto names_of(CollectiveFailure) { return std::array{"other", "timed-out", "device"}; }
+
 // An all-reduce. NVSHMEM, and MPI with device buffers, pass a buffer on to the next rank instead.
 struct CollectiveTrial {
   Engine engine = Engine::gloo;
@@ -293,8 +297,9 @@ struct CollectiveTrial {
   Strings launcher_output;
   double wall_seconds = 0;
   Fallback fallback = Fallback::none;
+  std::optional<CollectiveFailure> failure;  // Goes with `error`.
   ALLCLEAR_FIELDS(engine, planned, device_buffers, swept, cure, bytes, limit_seconds, participants, ranks,
-                  error, launcher_output, wall_seconds, fallback)
+                  error, launcher_output, wall_seconds, fallback, failure)
 
   [[nodiscard]] bool finished() const { return error.empty(); }
   [[nodiscard]] bool is_ring() const { return !swept && (device_buffers || engine == Engine::nvshmem); }

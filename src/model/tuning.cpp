@@ -8,7 +8,7 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostBytes = size_t{16} << 20;
+constexpr size_t kMaxBytes = size_t{16} << 20;
 
 Engine engine_that_reads(const std::vector<Variable>& settings) {
   const std::string name = settings.empty() ? "" : settings[0].name;
@@ -18,7 +18,7 @@ Engine engine_that_reads(const std::vector<Variable>& settings) {
 
 Result<TuningFile> read_tuning(const std::string& path) {
   if (!exists(path)) return TuningFile{};
-  const auto text = read_user_text(path, kMostBytes);
+  const auto text = read_user_text(path, kMaxBytes);
   if (!text) return text.error();
   auto file = decode<TuningFile>(*text);
   if (!file) return file.error().within(path);

@@ -9,7 +9,7 @@ namespace allclear {
 namespace {
 
 // Host routes grow with the square of the nodes. A larger fabric wants a switch or a routing daemon.
-constexpr size_t kMostNodes = 32;
+constexpr size_t kMaxNodes = 32;
 // Just before the main table.
 constexpr int kRulePriority = 32100;
 
@@ -104,7 +104,7 @@ void route_node(RepairPlanner& planner, const std::vector<Rail>& rails, NodeId n
 
 void repair_routes(RepairPlanner& planner) {
   const NodeIds& nodes = planner.fabric.nodes;
-  if (planner.ports_with("no-route").empty() || nodes.size() > kMostNodes) return;
+  if (planner.ports_with("no-route").empty() || nodes.size() > kMaxNodes) return;
   if (planner.fabric.layout == Layout::shared) return;
   const auto rails = filtered(planner.fabric.rails, [](const Rail& rail) {
     return rail.network == Network::fabric && rail.state == RailState::working && !rail.routed &&

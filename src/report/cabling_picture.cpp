@@ -7,8 +7,8 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostSegments = 24;
-constexpr size_t kMostBranches = 8;
+constexpr size_t kMaxSegments = 24;
+constexpr size_t kMaxBranches = 8;
 
 template <typename Value, typename Format>
 std::string span_of(std::vector<Value> values, Format format) {
@@ -65,7 +65,7 @@ class Picture {
 
   void draw() {
     const std::vector<Segment>& segments = situation_.fabric.cabling.segments;
-    const size_t shown = std::min(segments.size(), kMostSegments);
+    const size_t shown = std::min(segments.size(), kMaxSegments);
     for (size_t i = 0; i < shown; ++i) {
       if (segments[i].nodes.size() != 2) continue;
       left_width_ = std::max(left_width_, display_width(end_text(branches_of(segments[i])[0], true)));
@@ -129,7 +129,7 @@ class Picture {
         .end_line();
     const Strings branches =
         first_few(mapped(branches_of(segment), [&](const auto& branch) { return end_text(branch, false); }),
-                  kMostBranches);
+                  kMaxBranches);
     for (const std::string& branch : branches) {
       const bool last = &branch == &branches.back();
       const char* corner = !page_.look().unicode ? "+" : fabric ? (last ? "╚" : "╠") : (last ? "└" : "├");

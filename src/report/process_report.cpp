@@ -36,7 +36,7 @@ void write_processes(const Snapshot& snapshot, const std::vector<FoundProcess>& 
       page.column(starts[column]).add(rows[i][column], i == 0 ? Ink::bold : Ink::plain);
     page.end_line();
     if (i == 0) continue;
-    const Standing& standing = processes[i - 1].standing;
+    const ProcessVerdict& standing = processes[i - 1].standing;
     page.column(starts[1]).add(standing.left_over ? "left over: " : "kept: ",
                                standing.left_over ? Ink::warning : Ink::good);
     page.paragraph(standing.why, Ink::faint).end_line();

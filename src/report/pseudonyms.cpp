@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kLongestName = 255;
 constexpr size_t kLongestAddress = 45;
 constexpr size_t kLongestMac = 59;
-constexpr uint64_t kMostKeys = 1000;
+constexpr uint64_t kMaxKeys = 1000;
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
@@ -57,7 +57,7 @@ void Pseudonyms::settle(const std::string& key) {
     const IpAddress other = scrambled(address);
     return kept_bits(address) == 128 || (!seen_.contains(other) && kept_bits(other) == kept_bits(address));
   };
-  for (uint64_t attempt = 0; attempt < kMostKeys; ++attempt) {
+  for (uint64_t attempt = 0; attempt < kMaxKeys; ++attempt) {
     key_ = XXH64(key.data(), key.size(), attempt);
     if (all(seen_, fits)) return;
   }

@@ -13,7 +13,7 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostGroups = 6;
+constexpr size_t kMaxGroups = 6;
 
 using Groups = std::vector<std::pair<std::string, NodeIds>>;
 
@@ -53,7 +53,7 @@ Strings node_rows(const Situation& situation) {
       group_nodes(situation.fabric.nodes, [&](NodeId node) { return describe_node(snapshot, node); });
   Strings rows = first_few(
       mapped(groups, [&](const auto& group) { return situation.names(group.second) + ": " + group.first; }),
-      kMostGroups);
+      kMaxGroups);
   Strings aliases;
   for (const Node& node : snapshot.nodes) {
     for (const Alias& alias : node.aliases)
@@ -78,7 +78,7 @@ Strings program_rows(const Situation& situation) {
   });
   return first_few(
       mapped(groups, [&](const auto& group) { return situation.names(group.second) + ": " + group.first; }),
-      kMostGroups);
+      kMaxGroups);
 }
 
 // Many rails are summed up by the slowest and the fastest.
@@ -144,7 +144,7 @@ Strings setting_rows(const Situation& situation) {
       rows,
       first_few(mapped(groups,
                        [&](const auto& group) { return situation.names(group.second) + ": " + group.first; }),
-                kMostGroups));
+                kMaxGroups));
   rows.push_back("all of them, ready to paste: allclear env " + situation.host_arguments(nodes));
   return rows;
 }

@@ -6,9 +6,9 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostUnfolded = 4;
-constexpr size_t kMostColumns = 12;
-constexpr size_t kMostRows = 24;
+constexpr size_t kMaxUnfolded = 4;
+constexpr size_t kMaxColumns = 12;
+constexpr size_t kMaxRows = 24;
 constexpr size_t kLongestColumnName = 24;
 constexpr double kRowHeight = 44;
 constexpr double kBoxHeight = 30;
@@ -35,7 +35,7 @@ std::vector<Column> columns_of(const Assessment& assessment) {
   std::map<std::pair<std::map<size_t, std::string>, bool>, size_t> places;
   for (NodeId node = 0; node < each.size(); ++node) {
     const size_t place =
-        each.size() <= kMostUnfolded
+        each.size() <= kMaxUnfolded
             ? node
             : places.emplace(std::pair(each[node].ports, each[node].blamed), columns.size()).first->second;
     if (place == columns.size()) columns.push_back(each[node]);
@@ -46,7 +46,7 @@ std::vector<Column> columns_of(const Assessment& assessment) {
     if (column.name.size() > kLongestColumnName && column.nodes.size() > 1)
       column.name = counted(column.nodes.size(), "node");
   }
-  if (columns.size() > kMostColumns)
+  if (columns.size() > kMaxColumns)
     std::stable_partition(columns.begin(), columns.end(), [](const Column& column) { return column.blamed; });
   return columns;
 }
@@ -67,9 +67,9 @@ Drawing cabling_drawing(const Assessment& assessment) {
   const std::vector<Segment>& segments = situation.fabric.cabling.segments;
   if (segments.empty()) return {};
   std::vector<Column> columns = columns_of(assessment);
-  const bool cut = columns.size() > kMostColumns || segments.size() > kMostRows;
-  columns.resize(std::min(columns.size(), kMostColumns));
-  const size_t rows = std::min(segments.size(), kMostRows);
+  const bool cut = columns.size() > kMaxColumns || segments.size() > kMaxRows;
+  columns.resize(std::min(columns.size(), kMaxColumns));
+  const size_t rows = std::min(segments.size(), kMaxRows);
   const double width = width_of(columns);
   const auto x_of = [&](size_t column) { return (static_cast<double>(column) + 0.5) * width; };
   const auto y_of = [](size_t row) { return kBoxHeight + (static_cast<double>(row) + 1) * kRowHeight - 8; };

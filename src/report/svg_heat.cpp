@@ -12,7 +12,7 @@ namespace {
 constexpr double kWidest = 800;
 constexpr double kGoodShare = 0.7;
 constexpr size_t kCellsInARow = 32;
-constexpr size_t kMostHintedNodes = 64;
+constexpr size_t kMaxHintedNodes = 64;
 
 const char* style_of(double rate, double usual) {
   return rate < usual * kSlowShare || rate == 0 ? "bad" : rate < usual * kGoodShare ? "warn" : "good";
@@ -50,7 +50,7 @@ Drawing of_all_pairs(const Situation& situation) {
     for (size_t column = 0; column < nodes.size(); ++column) {
       const auto rate = rates.find({nodes[row], nodes[column]});
       const std::string style = rate == rates.end() ? "empty" : style_of(rate->second, usual);
-      const bool hinted = rate != rates.end() && (nodes.size() <= kMostHintedNodes || style != "good");
+      const bool hinted = rate != rates.end() && (nodes.size() <= kMaxHintedNodes || style != "good");
       canvas.box({left + static_cast<double>(column) * cell, y}, {cell - 1, cell - 1}, style,
                  hinted ? fmt::format("{} to {}: {}", situation.snapshot.name(nodes[row]),
                                       situation.snapshot.name(nodes[column]), format_bit_rate(rate->second))

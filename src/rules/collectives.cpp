@@ -7,7 +7,7 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostQuotedLines = 8;
+constexpr size_t kMaxQuotedLines = 8;
 
 NodeIds nodes_with(const CollectiveTrial& trial, bool (*test)(const RankResult&)) {
   return distinct(mapped(filtered(trial.ranks, test), [](const RankResult& rank) { return rank.node; }));
@@ -39,10 +39,10 @@ Strings words_of_the_library(const Situation& situation, const CollectiveTrial& 
       return situation.snapshot.name(failed->node) + ": " + line;
     });
   }
-  lines = first_few(lines, kMostQuotedLines);
+  lines = first_few(lines, kMaxQuotedLines);
   append(lines, first_few(mapped(with_boilerplate_last(trial.launcher_output),
                                  [](const std::string& line) { return "mpirun: " + line; }),
-                          kMostQuotedLines));
+                          kMaxQuotedLines));
   return lines;
 }
 

@@ -5,7 +5,7 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostCommandsInALine = 12;
+constexpr size_t kMaxCommandsInALine = 12;
 
 // What to change differs in a container, and under Slurm.
 std::string surroundings(const Situation& situation, const Finding& finding) {
@@ -21,7 +21,7 @@ Strings commands_for(const Situation& situation, const Finding& finding, const R
   for (const auto& [node, steps] : repairs.steps) {
     const auto own = filtered(steps, [&](const RepairStep& step) { return step.cause == finding.cause; });
     if (own.empty() || finding.ports.empty()) continue;
-    const std::string commands = own.size() > kMostCommandsInALine
+    const std::string commands = own.size() > kMaxCommandsInALine
                                      ? fmt::format("{} commands, which allclear fix prints", own.size())
                                      : join(mapped(own, with_sudo), " && ");
     lines.push_back(fmt::format("On {}: {}", situation.snapshot.name(node), commands));

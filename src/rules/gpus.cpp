@@ -20,7 +20,7 @@ constexpr std::array kFatalXids = {48,  54,  62,  64,  74,  79,  95,  109, 110,
                                    119, 120, 136, 140, 143, 155, 156, 158};
 // Hardware slowdown, heat as software and as hardware sees it, and the power brake.
 constexpr int64_t kSlowdowns = 0x8 | 0x20 | 0x40 | 0x80;
-constexpr int64_t kLeastFreeBytes = 1024 * kMiB;
+constexpr int64_t kMinFreeBytes = 1024 * kMiB;
 
 bool is_fatal(const Xid& xid) {
   const bool is_of_nvlink_5 = xid.number >= 144 && xid.number <= 150;
@@ -187,10 +187,9 @@ void find_gpu_faults(const Situation& situation, Diagnosis& diagnosis) {
          .summary = "On {}, a GPU's memory is full, and no process that can be seen holds it."},
         [](const Facts& facts) {
           return each_gpu(facts, [&](const Gpu& gpu) {
-            const bool full =
-                gpu.free_bytes &&
-                *gpu.free_bytes < std::min(kLeastFreeBytes, gpu.memory_bytes.value_or(0) / 10) &&
-                use_of(gpu, facts) != GpuUse::listed_job;
+            const bool full = gpu.free_bytes &&
+                              *gpu.free_bytes < std::min(kMinFreeBytes, gpu.memory_bytes.value_or(0) / 10) &&
+                              use_of(gpu, facts) != GpuUse::listed_job;
             return full ? "has " + format_bytes(*gpu.free_bytes) + " free" : "";
           });
         });

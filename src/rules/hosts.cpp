@@ -8,8 +8,8 @@
 namespace allclear {
 namespace {
 
-constexpr int64_t kLeastShm = 16 * kMiB;
-constexpr int64_t kLeastTmp = kMiB;
+constexpr int64_t kMinShm = 16 * kMiB;
+constexpr int64_t kMinTmp = kMiB;
 
 // Those that name a node's own things, or change only what is logged.
 constexpr std::array kMayDiffer = {"IFNAME", "IFACE",   "_if_",   "HCA", "GID",    "ADDR",
@@ -64,8 +64,8 @@ void find_full_disks(const Situation& situation, Diagnosis& diagnosis) {
         {.cause = "disk-full",
          .summary = "On {}, /tmp is full. MPI and PyTorch's launcher keep their files there."},
         [](NodeId /*node*/, const Facts& facts) {
-          const int64_t free = facts.system.tmp_free.value_or(kLeastTmp);
-          return evidence_if(free < kLeastTmp, fmt::format("/tmp has room for {} bytes", free));
+          const int64_t free = facts.system.tmp_free.value_or(kMinTmp);
+          return evidence_if(free < kMinTmp, fmt::format("/tmp has room for {} bytes", free));
         });
 }
 
@@ -76,7 +76,7 @@ void find_small_shm(const Situation& situation, Diagnosis& diagnosis) {
         [](NodeId /*node*/, const Facts& facts) {
           const System& system = facts.system;
           if (!system.shm_bytes || !system.shm_free || *system.shm_bytes == 0) return Strings{};
-          return evidence_if(*system.shm_free < kLeastShm ||
+          return evidence_if(*system.shm_free < kMinShm ||
                                  (facts.gpus.devices.size() > 1 && *system.shm_free <= kDockersShm),
                              fmt::format("{} of {} are free", format_bytes(*system.shm_free),
                                          format_bytes(*system.shm_bytes)));

@@ -15,7 +15,7 @@ bool holds_npu(const JobProcess& process) {
 
 }  // namespace
 
-Standing judge_process(const JobProcess& process, const Strings& users) {
+ProcessVerdict judge_process(const JobProcess& process, const Strings& users) {
   const bool orphaned = process.role != ProcessRole::other && process.launcher_state == LauncherState::gone;
   if (process.serves_sessions) return {false, "sessions depend on it"};
   if (process.detached && !process.named)
@@ -71,7 +71,7 @@ void find_leftovers(const Situation& situation, Diagnosis& diagnosis) {
     Strings lines;
     for (const JobProcess& process :
          facts.processes ? facts.processes->processes : std::vector<JobProcess>{}) {
-      const Standing standing = judge_process(process, {facts.system.user});
+      const ProcessVerdict standing = judge_process(process, {facts.system.user});
       append(lines, evidence_if(wanted(process, standing.left_over),
                                 fmt::format("{} (pid {}, user {}) holds {}; {}", process.name, process.pid,
                                             process.user, holdings_of(process), standing.why)));

@@ -4,13 +4,13 @@
 
 namespace allclear {
 
-struct Standing {
+struct ProcessVerdict {
   bool left_over = false;  // It may be ended.
   std::string why;         // Either way.
 };
 
 // `users` are those whose processes may be ended.
-Standing judge_process(const JobProcess& process, const Strings& users);
+ProcessVerdict judge_process(const JobProcess& process, const Strings& users);
 
 // "/dev/nvidia0, port 29500", or "nothing".
 std::string holdings_of(const JobProcess& process);
@@ -19,7 +19,7 @@ std::string holdings_of(const JobProcess& process);
 struct FoundProcess {
   NodeId node = 0;
   JobProcess process;
-  Standing standing;
+  ProcessVerdict standing;
   bool ended = false;
   std::string survival;  // Why it wouldn't die, if that was tried.
 };

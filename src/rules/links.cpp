@@ -32,6 +32,12 @@ bool is_explained(const Situation& situation, Diagnosis& diagnosis, const Rail& 
          (rail.routed && any(diagnosis.findings, lacks_route));
 }
 
+// Beside working RDMA, IP over InfiniBand only starts jobs, so it doesn't matter which port its packets take.
+bool is_idle_ipoib(const Situation& situation, const Rail& rail) {
+  const bool is_ipoib = situation.snapshot.interface(rail.members[0].port).medium == Medium::infiniband;
+  return is_ipoib && rail.state == RailState::strays && situation.fabric.uses_rdma();
+}
+
 // One rail whose streams never ran, or went astray, is no less filtered than the rest of the node.
 void add_untried_ports(const Situation& situation, Finding& finding) {
   if (finding.ports.empty()) return;
@@ -155,7 +161,7 @@ void find_failed_links(const Situation& situation, Diagnosis& diagnosis) {
     const bool astray = any(streams, [](const LinkTrial* link) { return took_another_port(*link); });
     const bool unused = rail.state == RailState::failing ||
                         (rail.state == RailState::strays && rail.network == Network::fabric);
-    if (!unused || (ambiguous && astray)) continue;
+    if (!unused || (ambiguous && astray) || is_idle_ipoib(situation, rail)) continue;
     append(failed, filtered(streams, [&](const LinkTrial* link) {
              const bool went_astray =
                  rail.routed ? !ends_without_route(fabric, *link).empty() : took_another_port(*link);

@@ -54,7 +54,7 @@ void find_mpi_without_cuda(const Situation& situation, Diagnosis& diagnosis) {
   if (on_host == nullptr || !on_host->passed() || on_device == nullptr || on_device->passed()) return;
   // A GPU that couldn't even be taken says nothing about MPI.
   const Facts& head = situation.snapshot.facts(situation.fabric.nodes[0]);
-  if (contains(on_device->error, "CUDA error") || !head.mpi) {
+  if (on_device->failure == CollectiveFailure::device || !head.mpi) {
     diagnosis.not_checked.push_back({"cuda-aware mpi", on_device->error});
     return;
   }
@@ -62,7 +62,7 @@ void find_mpi_without_cuda(const Situation& situation, Diagnosis& diagnosis) {
   const Mpi& mpi = *head.mpi;
   const std::optional<bool> claim = on_host->ranks[0].report->claims_cuda;
   // A trial that merely ran out of time may have had a GPU that is slow to wake.
-  if (claim != false && contains(on_device->error, "didn't finish")) {
+  if (claim != false && on_device->failure == CollectiveFailure::timed_out) {
     diagnosis.not_checked.push_back({"cuda-aware mpi", on_device->error});
     return;
   }

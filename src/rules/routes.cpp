@@ -8,7 +8,7 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostPairs = 4096;
+constexpr size_t kMaxPairs = 4096;
 
 std::vector<Port> fabric_ports(const Fabric& fabric) {
   std::vector<Port> ports;
@@ -65,7 +65,7 @@ std::vector<std::pair<NodeId, NodeId>> uncabled_pairs(const Situation& situation
   }
   const Fabric& fabric = situation.fabric;
   const std::vector<NodeIds> groups = fabric_groups(fabric);
-  return filtered(fabric.unjoined_pairs(kMostPairs), [&](const std::pair<NodeId, NodeId>& pair) {
+  return filtered(fabric.unjoined_pairs(kMaxPairs), [&](const std::pair<NodeId, NodeId>& pair) {
     const auto holds_both = [&](const NodeIds& group) {
       return std::binary_search(group.begin(), group.end(), pair.first) &&
              std::binary_search(group.begin(), group.end(), pair.second);

@@ -8,7 +8,7 @@ namespace allclear {
 
 Situation::Situation(const Snapshot& observed)
     : snapshot(observed),
-      fabric(survey_fabric(observed)),
+      fabric(deduce_fabric(observed)),
       plan(make_plan(observed, fabric)),
       engine(deciding_engine(observed, fabric)),
       measurements(all_measurements(observed, fabric)) {}

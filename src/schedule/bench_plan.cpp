@@ -15,7 +15,7 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kMostRows = 50000;
+constexpr size_t kMaxRows = 50000;
 constexpr int64_t kLibraryReserve = 1024 * kMiB;
 
 // For each of a rank's two buffers. Running out of the host's memory, which a DGX Spark's GPU shares, can
@@ -91,8 +91,8 @@ Status add_sizes(const BenchRequest& request, Case row, BenchPlan& plan) {
     row.count = count_for(row, bytes, plan.ranks);
     if (plan.trial.engine == Engine::mpi && row.count > std::numeric_limits<int>::max())
       return Error{"MPI can't count that many elements; lower -e"};
-    if (plan.sweep.cases.size() == kMostRows)
-      return Error{fmt::format("that is more than {} rows; -f 2 doubles the size at each step", kMostRows)};
+    if (plan.sweep.cases.size() == kMaxRows)
+      return Error{fmt::format("that is more than {} rows; -f 2 doubles the size at each step", kMaxRows)};
     plan.sweep.cases.push_back(row);
     bytes = request.step_factor > 1 ? std::max<size_t>(bytes * request.step_factor, 1)
                                     : bytes + request.step_bytes;

@@ -8,8 +8,8 @@
 namespace allclear {
 namespace {
 
-constexpr double kLeastStep = 1.03;
-constexpr double kLeastGain = 1.05;
+constexpr double kMinStep = 1.03;
+constexpr double kMinGain = 1.05;
 constexpr size_t kRepeats = 3;
 
 Knob knob(const char* name, const Strings& values, bool adds_capacity) {
@@ -93,7 +93,7 @@ class Search {
     if (speeds_.contains(position) || seconds_left_() < per_run * (2 * kRepeats + 2)) return false;
     const double speed = speeds_[position] = speed_of(measure(settings_at(position)));
     const bool simpler = settings_at(position).size() < settings_at(best_).size();
-    if (speed < best_speed_ * (simpler ? 1 / kLeastStep : kLeastStep)) return false;
+    if (speed < best_speed_ * (simpler ? 1 / kMinStep : kMinStep)) return false;
     best_ = position;
     best_speed_ = std::max(speed, best_speed_);
     return true;
@@ -111,7 +111,7 @@ class Search {
     for (auto& each : results) std::sort(each.begin(), each.end());
     const auto& [usual, tuned] = results;
     const bool wins = !winner.empty() && usual[0].first > 0 && tuned[0].first > usual.back().first &&
-                      tuned[kRepeats / 2].first > kLeastGain * usual[kRepeats / 2].first;
+                      tuned[kRepeats / 2].first > kMinGain * usual[kRepeats / 2].first;
     return wins ? Tuning{winner, usual[kRepeats / 2].second, tuned[kRepeats / 2].second, runs_}
                 : Tuning{.runs = runs_};
   }

@@ -61,7 +61,7 @@ struct Fabric {
 
 Wiring map_wiring(const Snapshot& snapshot);
 Fabric judge_fabric(const Snapshot& snapshot, Wiring wiring);
-inline Fabric survey_fabric(const Snapshot& snapshot) { return judge_fabric(snapshot, map_wiring(snapshot)); }
+inline Fabric deduce_fabric(const Snapshot& snapshot) { return judge_fabric(snapshot, map_wiring(snapshot)); }
 
 // A short timed stream between the first two members.
 LinkTrial gauge_of(const Rail& rail);

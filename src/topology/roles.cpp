@@ -12,7 +12,7 @@ namespace {
 // A link at half speed is a sick member of the fabric. One at a quarter is another network.
 constexpr int kOtherNetworkFactor = 4;
 // A network that carries the logins and is slower than this was not built for jobs, however sick the fabric.
-constexpr double kLeastJobRate = 900e6;
+constexpr double kMinJobRate = 900e6;
 
 // A rail, or a segment that has none yet, with what speaks for its being the fabric.
 struct Candidate {
@@ -189,7 +189,7 @@ class RoleChoice {
     if (!best.default_route) return own->bits_per_second() * kOtherNetworkFactor <= theirs.bits_per_second();
     // A stream that a CPU held back shows less than its network can carry.
     const int factor = limited_by_processor(theirs) ? 2 : kOtherNetworkFactor;
-    return theirs.bits_per_second() >= std::max(kLeastJobRate, own->bits_per_second() * factor);
+    return theirs.bits_per_second() >= std::max(kMinJobRate, own->bits_per_second() * factor);
   }
 
   std::vector<Candidate>& candidates_;

@@ -1,7 +1,7 @@
-#include "agent/job_environment.h"
 #include "cluster/access/access.h"
 #include "cluster/bootstrap.h"
 #include "cluster/instruments.h"
+#include "node/agent/job_environment.h"
 #include "support/testing.h"
 
 namespace allclear {

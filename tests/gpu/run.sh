@@ -4,6 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 nvidia-smi --list-gpus
-cmake -S . -B build -G Ninja --log-level=WARNING
+# Such machines have cores to spare, so this build also shows that each file compiles alone.
+cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=OFF
 cmake --build build --target allclear -- --quiet -k 0
 python3 -m pytest tests/gpu "$@"

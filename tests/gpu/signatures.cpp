@@ -5,9 +5,9 @@
 
 #include <string_view>
 
-#include "engine/nccl/nccl_api.h"
 #include "model/sweep.h"
-#include "probe/cuda_api.h"
+#include "node/devices/cuda/cuda_api.h"
+#include "node/engines/nccl/nccl_api.h"
 
 namespace allclear {
 namespace {

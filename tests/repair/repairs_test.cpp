@@ -1,8 +1,8 @@
 #include "repair/repairs.h"
 
 #include "base/files.h"
-#include "keeper/journal.h"
-#include "probe/administration.h"
+#include "node/keeper/journal.h"
+#include "node/survey/administration.h"
 #include "support/model_cluster.h"
 #include "support/testing.h"
 

@@ -7,7 +7,7 @@ namespace {
 
 // Beyond this, only neighbours talk, as in a ring.
 constexpr size_t kMaxRanksInAllToAll = 64;
-constexpr double kLeastSeconds = 0.01;
+constexpr double kMinSeconds = 0.01;
 
 // One socket that a rank opens to a peer.
 struct Socket {
@@ -116,7 +116,7 @@ class ModelRank {
 std::optional<RankReport> run_rank(const ModelNetwork& network, const std::vector<Node>& nodes,
                                    const std::vector<ModelRank>& ranks, size_t place,
                                    const CollectiveTrial& trial) {
-  RankReport report{.bytes = trial.bytes, .iterations = 1, .seconds = kLeastSeconds};
+  RankReport report{.bytes = trial.bytes, .iterations = 1, .seconds = kMinSeconds};
   const ModelRank& own = ranks[place];
   const size_t peers = ranks.size() > kMaxRanksInAllToAll ? 1 : ranks.size() - 1;
   for (size_t step = 1; step <= peers; ++step) {

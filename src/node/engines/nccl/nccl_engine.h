@@ -1,0 +1,9 @@
+#pragma once
+
+#include "node/engines/communicator.h"
+
+namespace allclear {
+
+Result<std::unique_ptr<Communicator>> make_nccl_engine(SharedLibrary library);
+
+}  // namespace allclear

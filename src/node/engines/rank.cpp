@@ -1,0 +1,138 @@
+#include "node/engines/rank.h"
+
+#include <sys/resource.h>
+
+#include "node/engines/sweeper.h"
+#include "node/survey/pci.h"
+#include "node/survey/traffic.h"
+
+namespace allclear {
+namespace {
+
+constexpr double kTimedSeconds = 0.2;
+constexpr int kMaxIterations = 20;
+// A first run this long is measurement enough.
+constexpr double kSlowSeconds = 0.5;
+constexpr int kRingIterations = 4;
+constexpr int64_t kSmallestCurveBytes = 1024;
+
+// PEs that share a GPU may not reduce, and an MPI's reduction may copy to the host where its messages don't.
+Result<int> agree(RankBuffers& buffers, const RankRequest& request, int number) {
+  if (!request.ring) return buffers.sum_of(request.rank == 0 ? number : 0);
+  const Status waited = buffers.group().wait();
+  return waited ? Result<int>(kRingIterations) : waited.error();
+}
+
+Status run(RankBuffers& buffers, const RankRequest& request, int iterations, RankReport& report) {
+  const Operation operation =
+      buffers.operation({.collective = request.ring ? Collective::sendrecv : Collective::all_reduce,
+                         .count = static_cast<size_t>(request.bytes) / sizeof(float)},
+                        false);
+  Status status = buffers.prepare(operation);
+  // It also makes libraries that connect lazily do so.
+  if (const auto together = status ? agree(buffers, request, 0) : status.error(); !together)
+    return together.error();
+  const double start = now();
+  for (int i = 0; status && i < iterations; ++i) status = buffers.group().start(operation);
+  if (status) status = buffers.group().wait();
+  report.seconds = (now() - start) / iterations;
+  const auto wrong = status ? buffers.verify(operation) : status.error();
+  if (!wrong) return wrong.error();
+  report.iterations += iterations;
+  report.wrong = std::max(report.wrong, *wrong);
+  return Done{};
+}
+
+int iterations_after(double first_seconds) {
+  if (first_seconds > kSlowSeconds) return 0;
+  return static_cast<int>(std::clamp(kTimedSeconds / first_seconds, 1.0, double{kMaxIterations}));
+}
+
+Status time_smaller_sizes(RankBuffers& buffers, RankRequest request, RankReport& report) {
+  while ((request.bytes /= 4) >= kSmallestCurveBytes) {
+    RankReport own;
+    Status status = run(buffers, request, 1, own);
+    const auto iterations =
+        status ? agree(buffers, request, iterations_after(4 * own.seconds)) : status.error();
+    if (!iterations) return iterations.error();
+    if (*iterations > 0) status = run(buffers, request, std::min(*iterations, kMaxIterations), own);
+    if (!status) return status;
+    report.wrong += own.wrong;
+    report.smaller_sizes.push_back({request.bytes, own.seconds});
+  }
+  return Done{};
+}
+
+Result<RankReport> take_part(Communicator& group, const RankRequest& request, Control& control) {
+  auto bytes = static_cast<size_t>(request.bytes);
+  if (request.sweep) {
+    for (const Case& row : request.sweep->cases) bytes = std::max(bytes, row.bytes(request.ranks));
+  }
+  RankBuffers buffers(group, request);
+  if (const Status allocated = buffers.allocate(bytes); !allocated) return allocated.error();
+  const FaultMeter faults("");
+  auto report = prove(buffers, request);
+  if (const Status timed = report && request.curve ? time_smaller_sizes(buffers, request, *report) : Done{};
+      !timed)
+    return timed.error();
+  if (report && request.sweep) {
+    const Status swept = run_sweep(buffers, *request.sweep, [&](const RowTimings& row) {
+      return control.send(RankMessage{.row = row});
+    });
+    if (!swept) return swept.error();
+  }
+  if (report && request.local_rank == 0) report->risen_counters = faults.risen();
+  return report;
+}
+
+}  // namespace
+
+Result<RankReport> prove(RankBuffers& buffers, const RankRequest& request) {
+  const TrafficMeter meter;
+  RankReport report{.bytes = request.bytes};
+  Status status = run(buffers, request, 1, report);
+  // Before a sweep, one run is enough to show which way the bytes go.
+  const auto iterations = !status         ? status.error()
+                          : request.sweep ? 0
+                                          : agree(buffers, request, iterations_after(report.seconds));
+  if (!iterations) return iterations.error();
+  if (*iterations > 0) status = run(buffers, request, std::min(*iterations, kMaxIterations), report);
+  // A rank can finish with its last bytes still in its socket. They count once the peer has them.
+  if (const auto together = status ? agree(buffers, request, 0) : status.error(); !together)
+    return together.error();
+  report.tcp_sent = meter.tcp_sent();
+  report.rdma_sent = meter.rdma_sent();
+  report.claims_cuda = buffers.group().claims_cuda();
+  return report;
+}
+
+Status run_rank_task(Control& control) {
+  const auto request = control.receive<RankRequest>();
+  if (!request) return request.error();
+  // A crash is one of the outcomes, and must leave no core file. This size stops a piped one too.
+  const rlimit no_core{1, 1};
+  setrlimit(RLIMIT_CORE, &no_core);
+  stay_near(request->near_device);
+  auto loaded = load_engine(*request);
+  if (!loaded)
+    return control.send(RankMessage{.error = loaded.error().message, .library_failed_to_load = true});
+  Communicator& group = **loaded;
+
+  const Exchange exchange =
+      [&](const std::vector<PeerMessage>& messages) -> Result<std::vector<PeerMessage>> {
+    if (const Status sent = control.send(RankMessage{.messages = messages}); !sent) return sent.error();
+    const auto answer = control.receive<RankMessage>();
+    if (!answer) return answer.error();
+    return answer->messages;
+  };
+  const Status joined = group.join(*request, exchange);
+  const auto report = joined ? take_part(group, *request, control) : joined.error();
+  Status sent = control.send(RankMessage{.report = report.optional(),
+                                         .error = report ? "" : report.error().message,
+                                         .device_failed = group.accelerator().has_failed()});
+  // Leaving before all have reported would look like a failure to the others.
+  if (sent && control.receive<RankMessage>() && report) group.leave();
+  return sent;
+}
+
+}  // namespace allclear
