@@ -28,6 +28,7 @@ class Regex {
 };
 
 // Strings of which every text that fits the pattern holds one, as long as can be found. None if none can be.
+// RE2's own FilteredRE2 must compile every pattern for this, which takes longer than a small log may.
 Strings required_literals(std::string_view pattern);
 
 }  // namespace allclear

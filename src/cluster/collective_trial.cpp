@@ -50,8 +50,10 @@ class TrialRun {
     if (trial_.finished()) {
       leave();
     } else {
-      advance_until([&] { return over() && (!mpi_ || mpi_->launcher().ended()); },
-                    Deadline::in(mpi_ && in_time ? kLauncherLastWordsSeconds : kLastWordsSeconds));
+      // With device buffers, the same launch has just worked without them, so mpirun has nothing to add.
+      const bool needs_launcher = mpi_ && !trial_.device_buffers;
+      advance_until([&] { return over() && (!needs_launcher || mpi_->launcher().ended()); },
+                    Deadline::in(needs_launcher && in_time ? kLauncherLastWordsSeconds : kLastWordsSeconds));
     }
     for (Rank& rank : ranks_) {
       if (!trial_.finished()) rank.result.output = rank.process->output().lines();

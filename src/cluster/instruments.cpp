@@ -1,6 +1,7 @@
 #include "cluster/instruments.h"
 
-#include "base/files.h"
+#include "base/text.h"
+#include "libraries/profiles.h"
 
 namespace allclear {
 
@@ -8,30 +9,11 @@ std::vector<Variable> instruments_for(const CollectiveTrial& trial, const Sweep*
                                       const std::string& library) {
   size_t ranks = 0;
   for (const Participant& participant : trial.participants) ranks += static_cast<size_t>(participant.ranks);
-  if (trial.engine == Engine::gloo) return {{"LD_LIBRARY_PATH", directory_of(library)}};
-  // Open MPI spins, and would starve the other ranks of a machine with few cores. Yielding would show in a
-  // sweep.
-  if (trial.engine == Engine::mpi) {
-    const bool crowded = ranks > static_cast<size_t>(head.system.cpus.value_or(1));
-    if (sweep != nullptr && !crowded) return {};
-    return {{"OMPI_MCA_mpi_yield_when_idle", "1"}};
+  auto bytes = static_cast<size_t>(trial.bytes);
+  if (sweep != nullptr) {
+    for (const Case& row : sweep->cases) bytes = std::max(bytes, row.bytes(static_cast<int>(ranks)));
   }
-  // It would hand its work to NCCL, and reserve 1 GiB.
-  if (trial.engine == Engine::nvshmem) {
-    auto bytes = static_cast<size_t>(trial.bytes);
-    if (sweep != nullptr) {
-      for (const Case& row : sweep->cases) bytes = std::max(bytes, row.bytes(static_cast<int>(ranks)));
-    }
-    return {{"NVSHMEM_DISABLE_NCCL", "1"},
-            {"NVSHMEM_SYMMETRIC_SIZE", std::to_string(2 * bytes + (32U << 20U))}};
-  }
-  // The shortest that it accepts. Jobs often set hours.
-  if (trial.engine == Engine::hccl) return {{"HCCL_CONNECT_TIMEOUT", "120"}};
-  // Only the log tells which transport NCCL took. RAS would listen on a port that a live job may want.
-  return {{"NCCL_DEBUG", "INFO"},
-          {"NCCL_DEBUG_SUBSYS", "INIT,NET,ENV,BOOTSTRAP"},
-          {"NCCL_DEBUG_FILE", ""},
-          {"NCCL_RAS_ENABLE", "0"}};
+  return profile_of(trial.engine).trial_variables({head, library, ranks, bytes, sweep != nullptr});
 }
 
 std::string device_near(const CollectiveTrial& trial, const Participant& participant, const Facts& facts,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/descriptor.h"
 #include "base/poll_set.h"
 #include "base/process.h"
 #include "cluster/bootstrap.h"

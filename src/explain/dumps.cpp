@@ -20,7 +20,7 @@ constexpr size_t kMaxDumpStates = 65536;
 constexpr size_t kRecentCalls = 4;  // Kept on either side of a rank's first unfinished collective.
 
 // Dumps are anybody's data, so a field that is absent or of another type reads as empty.
-const DumpJson& field(const DumpJson& object, const std::string& key) {
+const DumpJson& field(const DumpJson& object, const char* key) {
   static const DumpJson none;
   const auto found = object.find(key);
   return found == object.end() ? none : *found;
@@ -157,7 +157,7 @@ Status read_recorder(const DumpJson& dump, const Source& source, Sighting place,
     Group& group = group_named(dumps.recorded, name);
     if (any(group.states, [&](const RankState& each) { return each.rank == *rank; })) continue;
     if (group.members.empty())
-      group.members = members_in(field(field(field(dump, "pg_config"), name), "ranks"));
+      group.members = members_in(field(field(field(dump, "pg_config"), name.c_str()), "ranks"));
     place.origin = {.rank = rank};
     place.text = describe(state, name);
     state.witness = dumps.lines.size();

@@ -1,4 +1,6 @@
 // How a job ended, where no exception and no library says why.
+#include <functional>
+
 #include "base/lists.h"
 #include "explain/inferences.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/lists.h"
 #include "base/units.h"
+#include "libraries/profiles.h"
 
 namespace allclear {
 namespace {
@@ -90,15 +91,9 @@ bool mpi_is_uniform(const Snapshot& snapshot, const NodeIds& nodes) {
 }
 
 bool is_installed(const Snapshot& snapshot, const Fabric& fabric, Engine engine) {
-  if (engine == Engine::mpi) return mpi_is_uniform(snapshot, fabric.nodes);
-  return !fabric.nodes.empty() && all(fabric.nodes, [&](NodeId node) {
-    const Facts& facts = snapshot.facts(node);
-    if (engine == Engine::gloo) return true;
-    if (engine == Engine::hccl && fabric.nodes.size() > 1 && has_single_server_npus(facts)) return false;
-    if (engine == Engine::hccl)
-      return has_hccl(facts) && (snapshot.request.use_busy_gpus || npus_in_use(facts).empty());
-    return loads(facts, name_of(engine)) && may_use_gpus(snapshot, node);
-  });
+  const auto can_run_on = profile_of(engine).can_run_on;
+  return !fabric.nodes.empty() &&
+         all(fabric.nodes, [&](NodeId node) { return can_run_on(snapshot, fabric.nodes, node); });
 }
 
 bool program_uses(const Snapshot& snapshot, Engine engine) {

@@ -1,5 +1,7 @@
 #include "libraries/profiles.h"
 
+#include "libraries/engines.h"
+
 namespace allclear {
 namespace {
 
@@ -9,14 +11,43 @@ void plan_hccl(Planner& planner) {
   planner.cancel("HCCL_IF_IP", "it outranks HCCL_SOCKET_IFNAME, and one address fits only one node");
 }
 
+// HCCL says why it can't connect only after its own timeout, and 20 s more.
+constexpr double kHcclSeconds = 150;
+
+bool hccl_can_run_on(const Snapshot& snapshot, const NodeIds& nodes, NodeId node) {
+  const Facts& facts = snapshot.facts(node);
+  if (nodes.size() > 1 && has_single_server_npus(facts)) return false;
+  return has_hccl(facts) && (snapshot.request.use_busy_gpus || npus_in_use(facts).empty());
+}
+
+// The shortest that it accepts. Jobs often set hours.
+std::vector<Variable> hccl_variables(const EngineRun& /*run*/) { return {{"HCCL_CONNECT_TIMEOUT", "120"}}; }
+
+std::string hccl_lacks(const Case& row) {
+  if (row.collective == Collective::gather || row.collective == Collective::scatter)
+    return name_of(row.collective);
+  if (reduces(row.collective) && row.type == DataType::bfloat16 && row.reduction == Reduction::prod) {
+    return "prod of bfloat16";
+  }
+  return missing_reduction(row, {DataType::uint8, DataType::uint32, DataType::uint64, DataType::float64},
+                           Reduction::min);
+}
+
 }  // namespace
 
 LibraryProfile hccl_profile() {
-  return {.plan = plan_hccl,
-          .choices = {{{"HCCL_SOCKET_IFNAME"}, Reader::nccl, false}},
-          .engine = Engine::hccl,
-          .stopped_by = {"hccl-tls-mismatch", "hccl-link", "link-down", "address-missing", "npu-fault",
-                         "hccl-version-mismatch", "leftover-processes"}};
+  return {
+      .plan = plan_hccl,
+      .choices = {{{"HCCL_SOCKET_IFNAME"}, Reader::nccl, false}},
+      .engine = EngineProfile{.engine = Engine::hccl,
+                              .hardware = Hardware::npu,
+                              .can_run_on = hccl_can_run_on,
+                              .limit_seconds = kHcclSeconds,
+                              .ample_bytes = bytes_for_one_device,
+                              .trial_variables = hccl_variables,
+                              .lacks = hccl_lacks,
+                              .stopped_by = {"hccl-tls-mismatch", "hccl-link", "link-down", "address-missing",
+                                             "npu-fault", "hccl-version-mismatch", "leftover-processes"}}};
 }
 
 }  // namespace allclear

@@ -1,6 +1,8 @@
 #include <set>
 
 #include "base/lists.h"
+#include "base/units.h"
+#include "libraries/engines.h"
 #include "libraries/profiles.h"
 
 namespace allclear {
@@ -107,13 +109,40 @@ void plan_nccl(Planner& planner) {
   plan_nccl_identity(planner);
 }
 
+bool nccl_can_run_on(const Snapshot& snapshot, const NodeIds& /*nodes*/, NodeId node) {
+  return has_nccl(snapshot.facts(node)) && may_use_gpus(snapshot, node);
+}
+
+// GPUs that NVLink joins are so fast together that less would time only their latency.
+int64_t nccl_bytes(const Facts& facts) {
+  const size_t linked = filtered(facts.gpus.devices, [](const Gpu& gpu) { return gpu.nvlinks > 0; }).size();
+  if (linked < 2) return bytes_for_one_device(facts);
+  return std::min<int64_t>(static_cast<int64_t>(linked) * 128 * kMiB, 1024 * kMiB);
+}
+
+// Only the log tells which transport NCCL took. RAS would listen on a port that a live job may want.
+std::vector<Variable> nccl_variables(const EngineRun& /*run*/) {
+  return {{"NCCL_DEBUG", "INFO"},
+          {"NCCL_DEBUG_SUBSYS", "INIT,NET,ENV,BOOTSTRAP"},
+          {"NCCL_DEBUG_FILE", ""},
+          {"NCCL_RAS_ENABLE", "0"}};
+}
+
+std::string nccl_lacks(const Case& row) { return missing_reduction(row, {}, Reduction::mulsum); }
+
 }  // namespace
 
 LibraryProfile nccl_profile() {
   return {.plan = plan_nccl,
           .choices = {{{"NCCL_SOCKET_IFNAME"}, Reader::nccl, true}},
-          .engine = Engine::nccl,
-          .stopped_by = with_gpu_faults({"nccl-version-mismatch", "shm-too-small"})};
+          .engine = EngineProfile{.engine = Engine::nccl,
+                                  .hardware = Hardware::gpu,
+                                  .can_run_on = nccl_can_run_on,
+                                  .limit_seconds = kGpuEngineSeconds,
+                                  .ample_bytes = nccl_bytes,
+                                  .trial_variables = nccl_variables,
+                                  .lacks = nccl_lacks,
+                                  .stopped_by = with_gpu_faults({"nccl-version-mismatch", "shm-too-small"})}};
 }
 
 }  // namespace allclear

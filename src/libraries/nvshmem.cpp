@@ -1,5 +1,8 @@
 #include "libraries/profiles.h"
 
+#include "base/lists.h"
+#include "libraries/engines.h"
+
 namespace allclear {
 namespace {
 
@@ -14,13 +17,38 @@ void plan_nvshmem(Planner& planner) {
     planner.set_all("NVSHMEM_BOOTSTRAP_UID_SOCK_FAMILY", "AF_INET6", "these ports share only IPv6 subnets");
 }
 
+bool nvshmem_can_run_on(const Snapshot& snapshot, const NodeIds& /*nodes*/, NodeId node) {
+  return has_nvshmem(snapshot.facts(node)) && may_use_gpus(snapshot, node);
+}
+
+// It would hand its work to NCCL, and reserve 1 GiB.
+std::vector<Variable> nvshmem_variables(const EngineRun& run) {
+  constexpr size_t own_bytes = size_t{32} << 20;
+  return {{"NVSHMEM_DISABLE_NCCL", "1"},
+          {"NVSHMEM_SYMMETRIC_SIZE", std::to_string(2 * run.largest_bytes + own_bytes)}};
+}
+
+std::string nvshmem_lacks(const Case& row) {
+  if (has(std::array{Collective::reduce, Collective::gather, Collective::scatter}, row.collective)) {
+    return name_of(row.collective);
+  }
+  if (reduces(row.collective) && row.type != DataType::float32) return "reduction of " + name_of(row.type);
+  return missing_reduction(row, {}, Reduction::sum);
+}
+
 }  // namespace
 
 LibraryProfile nvshmem_profile() {
   return {.plan = plan_nvshmem,
           .choices = {{{"NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME"}, Reader::nccl, false}},
-          .engine = Engine::nvshmem,
-          .stopped_by = with_gpu_faults({"gpu-no-vmm"})};
+          .engine = EngineProfile{.engine = Engine::nvshmem,
+                                  .hardware = Hardware::gpu,
+                                  .can_run_on = nvshmem_can_run_on,
+                                  .limit_seconds = kGpuEngineSeconds,
+                                  .ample_bytes = bytes_for_hosts,
+                                  .trial_variables = nvshmem_variables,
+                                  .lacks = nvshmem_lacks,
+                                  .stopped_by = with_gpu_faults({"gpu-no-vmm"})}};
 }
 
 }  // namespace allclear

@@ -1,4 +1,5 @@
 #include "base/lists.h"
+#include "libraries/engines.h"
 #include "libraries/profiles.h"
 
 namespace allclear {
@@ -121,6 +122,22 @@ void plan_open_mpi(Planner& planner) {
   plan_open_mpi_daemons(planner);
 }
 
+bool mpi_can_run_on(const Snapshot& snapshot, const NodeIds& nodes, NodeId node) {
+  return mpi_is_uniform(snapshot, {nodes[0], node});
+}
+
+// Open MPI spins, and would starve the other ranks of a machine with few cores. Yielding would show in a
+// sweep.
+std::vector<Variable> mpi_variables(const EngineRun& run) {
+  const bool crowded = run.ranks > static_cast<size_t>(run.head.system.cpus.value_or(1));
+  if (run.is_sweep && !crowded) return {};
+  return {{"OMPI_MCA_mpi_yield_when_idle", "1"}};
+}
+
+std::string mpi_lacks(const Case& row) {
+  return missing_reduction(row, {DataType::half, DataType::bfloat16}, Reduction::min);
+}
+
 }  // namespace
 
 LibraryProfile open_mpi_profile() {
@@ -128,8 +145,14 @@ LibraryProfile open_mpi_profile() {
       .plan = plan_open_mpi,
       .choices = {{{"OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_btl_tcp_if_exclude"}, Reader::open_mpi, true},
                   {{"OMPI_MCA_oob_tcp_if_include"}, Reader::open_mpi, false}},
-      .engine = Engine::mpi,
-      .stopped_by = {"shm-too-small", "disk-full"}};
+      .engine = EngineProfile{.engine = Engine::mpi,
+                              .hardware = Hardware::host,
+                              .can_run_on = mpi_can_run_on,
+                              .limit_seconds = kHostEngineSeconds,
+                              .ample_bytes = bytes_for_hosts,
+                              .trial_variables = mpi_variables,
+                              .lacks = mpi_lacks,
+                              .stopped_by = {"shm-too-small", "disk-full"}}};
 }
 
 }  // namespace allclear

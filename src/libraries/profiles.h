@@ -2,6 +2,7 @@
 
 #include "libraries/interface_lists.h"
 #include "libraries/planner.h"
+#include "model/sweep.h"
 
 namespace allclear {
 
@@ -13,19 +14,54 @@ struct InterfaceChoice {
   bool carries_data;  // Otherwise those interfaces only start the job.
 };
 
+// One run of an engine's ranks.
+struct EngineRun {
+  const Facts& head;
+  const std::string& library;  // Its path on the rank's node.
+  size_t ranks;
+  size_t largest_bytes;
+  bool is_sweep;
+};
+
+enum class Hardware { host, gpu, npu };
+
+// What it takes to run a library's collectives.
+struct EngineProfile {
+  Engine engine;
+  Hardware hardware;  // A node has a rank for each such device, or one on the host.
+  // Whether that node, as one of `nodes`, could take part now.
+  bool (*can_run_on)(const Snapshot& snapshot, const NodeIds& nodes, NodeId node);
+  double limit_seconds;  // For one trial, before the allowance for each node.
+  // Enough to judge its speed.
+  int64_t (*ample_bytes)(const Facts& facts);
+  // What a rank is given besides the settings under test.
+  std::vector<Variable> (*trial_variables)(const EngineRun& run);
+  // What the library lacks for that row of `bench`, such as "avg", or "" if it can run it.
+  std::string (*lacks)(const Case& row);
+  Strings stopped_by;  // Causes that are enough to explain a failure.
+};
+
 // What allclear knows about one library. It is planned whether or not the survey found it, as jobs often
 // bring their libraries along in a container.
 struct LibraryProfile {
   void (*plan)(Planner& planner);
   std::vector<InterfaceChoice> choices;
-  std::optional<Engine> engine;  // The one that tries it.
-  Strings stopped_by;            // Causes that are enough to explain a failure of that engine.
+  std::optional<EngineProfile> engine;  // If allclear can run it.
 };
 
 // In the order of their settings.
 const std::vector<LibraryProfile>& all_libraries();
 // Each engine has one.
-const LibraryProfile& profile_of(Engine engine);
+const EngineProfile& profile_of(Engine engine);
+
+inline constexpr double kHostEngineSeconds = 25;
+inline constexpr double kGpuEngineSeconds = 90;
+int64_t bytes_for_hosts(const Facts& facts);
+int64_t bytes_for_one_device(const Facts& facts);
+
+// For `lacks`: what a row needs of a library that reduces no type of `unreduced`, and has the operators up to
+// `last`.
+std::string missing_reduction(const Case& row, const std::vector<DataType>& unreduced, Reduction last);
 
 // `more`, and the causes that stop any library on a GPU.
 Strings with_gpu_faults(Strings more);

@@ -1,5 +1,7 @@
 #include "model/secrets.h"
 
+#include <array>
+
 #include "base/lists.h"
 #include "base/text.h"
 

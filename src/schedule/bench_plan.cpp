@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "libraries/engines.h"
 #include "libraries/job_settings.h"
-#include "libraries/offers.h"
+#include "libraries/profiles.h"
 #include "schedule/collective_schedule.h"
 
 namespace allclear {
@@ -134,7 +134,7 @@ Result<BenchPlan> plan_bench(const Snapshot& snapshot, const Fabric& fabric, Eng
                      .type = type,
                      .reduction = reduction,
                      .root = std::max(request.root, 0)};
-      const std::string lack = missing_for(engine, row);
+      const std::string lack = profile_of(engine).lacks(row);
       if (!lack.empty()) missing = lack;
       for (int root = row.root; lack.empty() && root < (all_roots ? plan.ranks : row.root + 1); ++root) {
         if (const Status added = add_sizes(request, {row.collective, type, reduction, root}, plan); !added)

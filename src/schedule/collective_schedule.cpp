@@ -7,51 +7,32 @@
 #include "libraries/engines.h"
 #include "libraries/measurement.h"
 #include "libraries/plan.h"
+#include "libraries/profiles.h"
 #include "topology/slow_links.h"
 
 namespace allclear {
 namespace {
 
-constexpr int64_t kGpuBytes = 64 * kMiB;
-constexpr int64_t kBytesPerLinkedGpu = 128 * kMiB;
-constexpr int64_t kMaxGpuBytes = 1024 * kMiB;
-constexpr int64_t kHostBytes = 16 * kMiB;
 constexpr int64_t kSmallestBytes = kMiB;
 constexpr int64_t kShareOfFreeMemory = 16;  // A rank holds three buffers, and the library has its own.
 constexpr double kLongestIterationSeconds = 8;
-constexpr double kHostEngineSeconds = 25;
-constexpr double kAcceleratorSeconds = 90;
-// HCCL says why it can't connect only after its own 120 s, and 20 s more.
-constexpr double kHcclSeconds = 150;
 constexpr double kTakeDeviceSeconds = 12;
 constexpr double kHostFallbackSeconds = 6;
 constexpr double kAcceleratorFallbackSeconds = 30;
 constexpr size_t kMaxAttempts = 3;
 
-bool uses_accelerators(Engine engine) { return engine != Engine::mpi && engine != Engine::gloo; }
-
-double seconds_for(Engine engine) {
-  if (engine == Engine::hccl) return kHcclSeconds;
-  return uses_accelerators(engine) ? kAcceleratorSeconds : kHostEngineSeconds;
-}
+bool uses_accelerators(Engine engine) { return profile_of(engine).hardware != Hardware::host; }
 
 int ranks_on(const Facts& facts, const Fabric& fabric, Engine engine) {
-  if (engine == Engine::hccl) return facts.npus->visible;
-  if (uses_accelerators(engine)) return static_cast<int>(facts.gpus.devices.size());
+  const Hardware hardware = profile_of(engine).hardware;
+  if (hardware == Hardware::npu) return facts.npus->visible;
+  if (hardware == Hardware::gpu) return static_cast<int>(facts.gpus.devices.size());
   return fabric.layout == Layout::single ? 2 : 1;
-}
-
-// GPUs that NVLink joins are so fast together that less would time only their latency.
-int64_t ample_bytes(const Facts& facts, Engine engine) {
-  if (engine != Engine::nccl) return engine == Engine::hccl ? kGpuBytes : kHostBytes;
-  const auto linked = static_cast<int64_t>(
-      filtered(facts.gpus.devices, [](const Gpu& gpu) { return gpu.nvlinks > 0; }).size());
-  return linked < 2 ? kGpuBytes : std::min(linked * kBytesPerLinkedGpu, kMaxGpuBytes);
 }
 
 // Large enough to fill the wire, unless memory is short or the slowest link would take too long.
 int64_t choose_bytes(const Snapshot& snapshot, const Fabric& fabric, Engine engine) {
-  int64_t most = ample_bytes(snapshot.facts(fabric.nodes.at(0)), engine);
+  int64_t most = profile_of(engine).ample_bytes(snapshot.facts(fabric.nodes.at(0)));
   int64_t bytes = most;
   for (const NodeId node : fabric.nodes) {
     const Facts& facts = snapshot.facts(node);
@@ -271,9 +252,10 @@ std::optional<CollectiveTrial> next_variant(const Snapshot& snapshot, const Fabr
 
 CollectiveTrial planned_trial(const Snapshot& snapshot, const Fabric& fabric, Engine engine) {
   const Plan plan = make_plan(snapshot, fabric);
-  CollectiveTrial trial{.engine = engine,
-                        .bytes = choose_bytes(snapshot, fabric, engine),
-                        .limit_seconds = seconds_for(engine) + static_cast<double>(fabric.nodes.size())};
+  CollectiveTrial trial{
+      .engine = engine,
+      .bytes = choose_bytes(snapshot, fabric, engine),
+      .limit_seconds = profile_of(engine).limit_seconds + static_cast<double>(fabric.nodes.size())};
   for (const NodeId node : fabric.nodes) {
     trial.participants.push_back(
         {.node = node,

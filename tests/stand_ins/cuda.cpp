@@ -49,6 +49,7 @@ int cuDevicePrimaryCtxRetain(void** /*context*/, int /*device*/) { return settin
 int cuCtxSetCurrent(void* /*context*/) { return 0; }
 int cuCtxSynchronize() { return 0; }
 int cuStreamCreate(void** /*stream*/, unsigned /*flags*/) { return 0; }
+int cuStreamQuery(void* /*stream*/) { return 0; }
 int cuStreamSynchronize(void* /*stream*/) { return 0; }
 int cuDeviceCanAccessPeer(int* can, int /*device*/, int /*peer*/) { return give(can, 1); }
 int cuCtxEnablePeerAccess(void* /*peer*/, unsigned /*flags*/) { return 0; }

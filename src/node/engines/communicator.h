@@ -30,7 +30,7 @@ class Communicator {
   virtual ~Communicator() = default;
 
   virtual Status join(const RankRequest& request, const Exchange& exchange) = 0;
-  // The output is ready after wait(). libraries/offers.cpp says which operations each engine has.
+  // The output is ready after wait(). Its profile says which operations a library has.
   virtual Status start(const Operation& operation) = 0;
   virtual Status wait() { return Done{}; }
   // Lets the library treat the operations that `work` starts as one.
