@@ -12,6 +12,19 @@ std::string origin_of(const Setting& setting) {
   return setting.origin == kFromNode ? "set by the node's shell" : "from " + setting.origin;
 }
 
+// A port that is out of reach although its rail joins all nodes.
+bool is_filtered(const Situation& situation, const Doubt& doubt) {
+  return doubt.kind == Doubt::Kind::unreachable && any(situation.fabric.rails, [&](const Rail& rail) {
+           return situation.fabric.spans(rail) && rail.has_port(doubt.port);
+         });
+}
+
+// Open MPI's TCP takes its ports in turn, so a short run may get by without the one that is filtered.
+bool passed_by_chance(const Situation& situation, const Doubt& doubt, const CollectiveTrial& trial) {
+  return doubt.library.reader == Reader::open_mpi && is_filtered(situation, doubt) &&
+         measure(situation.snapshot, situation.fabric, trial).transport == "tcp";
+}
+
 std::string state_of(const Situation& situation, const Doubt& doubt) {
   const Interface* port = situation.snapshot.facts(doubt.port.node).interface(doubt.port.interface);
   if (port == nullptr) return Cidr::parse(doubt.port.interface) ? "matches no interface" : "doesn't exist";
@@ -20,10 +33,7 @@ std::string state_of(const Situation& situation, const Doubt& doubt) {
   if (doubt.kind == Doubt::Kind::slow) return "is on the management network";
   if (doubt.kind == Doubt::Kind::unpaired) return "shares no subnet with the ports of some peers";
   if (port->medium == Medium::loopback) return "is the loopback interface";
-  const bool is_filtered = any(situation.fabric.rails, [&](const Rail& rail) {
-    return situation.fabric.spans(rail) && rail.has_port(doubt.port);
-  });
-  if (is_filtered) return "is on a network that lets no job's connections through";
+  if (is_filtered(situation, doubt)) return "is on a network that lets no job's connections through";
   return fmt::format("{}is on no wire that all nodes share",
                      port->ipv4() ? "has " + port->ipv4()->text() + " and " : "");
 }
@@ -48,6 +58,7 @@ std::optional<Judgement> judge(const Situation& situation, const Doubt& doubt) {
   if (doubt.kind == Doubt::Kind::slow) return Judgement{Confidence::observed, ""};
   if (const CollectiveTrial* own =
           doubt.engine ? find_collective(snapshot, situation.fabric, *doubt.engine, false) : nullptr) {
+    if (own->passed() && passed_by_chance(situation, doubt, *own)) return Judgement{Confidence::likely, ""};
     if (own->passed()) return std::nullopt;
     return Judgement{Confidence::proved,
                      fmt::format("{} passes with the planned settings; with yours, {}",
