@@ -11,7 +11,7 @@ from repairs import start_broken
 
 def pytest_collection_modifyitems(items):
     """Emulated machines go first: they take longest, and would starve beside the 128 nodes near the end."""
-    items.sort(key=lambda item: item.path.name != "test_rdma.py")
+    items.sort(key=lambda item: item.path.name not in ("test_rdma.py", "test_stacked_ports.py"))
 
 
 @pytest.fixture

@@ -24,14 +24,14 @@ Status store(const char* option, const std::optional<std::string>& path,
 // The user's own hostfile is rewritten only to take faulty nodes out of it, and is never emptied.
 Status store_healthy(const CheckOptions& options, const Assessment& assessment) {
   if (!options.healthy) return Done{};
-  const std::string text = healthy_hostfile(assessment);
+  std::string text = healthy_hostfile(assessment);
   const bool is_input = any(options.target.hostfiles,
                             [&](const std::string& path) { return is_same_file(path, *options.healthy); });
   const bool all_healthy = faulty_nodes(assessment.situation, assessment.diagnosis).empty();
   if (is_input && text.empty())
     remark("--healthy: no node is free of faults, so " + *options.healthy + " stays as it is");
   if (is_input && (text.empty() || all_healthy)) return Done{};
-  return store("--healthy", options.healthy, [&] { return text; });
+  return store("--healthy", options.healthy, [&] { return std::move(text); });
 }
 
 Status check_files(const CheckOptions& options) {

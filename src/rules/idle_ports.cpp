@@ -43,6 +43,12 @@ int claimed_mbps(const Situation& situation, const Port& port) {
       .value_or(0);
 }
 
+bool carries_logins(const Situation& situation, const Rail& rail) {
+  return any(rail.members, [&](const Endpoint& member) {
+    return situation.snapshot.facts(member.port.node).identity.login_address == member.address;
+  });
+}
+
 // Whether the job would likely be faster with it than with what was chosen.
 bool looks_better(const Situation& situation, const Port& port, const std::map<IpAddress, int>& uses) {
   const Facts& facts = situation.snapshot.facts(port.node);
@@ -60,7 +66,9 @@ bool looks_better(const Situation& situation, const Port& port, const std::map<I
   if (has_rdma) return own >= chosen;
   if (own > 0 && chosen > 0) return own > chosen;
   // Where speeds are unknown, an address of its own is the sign that somebody meant to use it.
-  return situation.has_only_general_network() &&
+  const bool is_kept_apart = is_in_vrf(facts, situation.snapshot.interface(port)) &&
+                             carries_logins(situation, situation.fabric.chosen[0]);
+  return (situation.has_only_general_network() || is_kept_apart) &&
          any(situation.snapshot.interface(port).job_addresses(),
              [&](const Cidr& address) { return !address.ip.is_link_local() && uses.at(address.ip) == 1; });
 }
