@@ -6,7 +6,7 @@
 #include "report/terminal_report.h"
 #include "support/model_cluster.h"
 
-int main() {
+int main() try {
   using namespace allclear;
   for (const size_t nodes : {256U, 1024U, 4096U}) {
     ModelCluster cluster = large_cluster(nodes);
@@ -20,4 +20,7 @@ int main() {
         cluster.scheduling_seconds, assessed - checked, bytes, now() - assessed);
     std::puts(line.c_str());
   }
+} catch (const std::exception& failure) {
+  std::puts(failure.what());
+  return 1;
 }

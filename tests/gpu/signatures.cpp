@@ -12,15 +12,24 @@
 namespace allclear {
 namespace {
 
+template <typename Type>
+constexpr size_t size_of() {
+  if constexpr (std::is_pointer_v<Type>) {
+    return sizeof(void*);
+  } else {
+    return sizeof(Type);
+  }
+}
+
 // Numbers, enums and pointers all travel in integer registers, and structs don't.
 template <typename Ours, typename Theirs>
 constexpr bool passed_alike() {
   if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
     using OurTarget = std::remove_pointer_t<Ours>;
     using TheirTarget = std::remove_pointer_t<Theirs>;
-    if constexpr (!std::is_void_v<OurTarget>) return sizeof(OurTarget) == sizeof(TheirTarget);
+    if constexpr (!std::is_void_v<OurTarget>) return size_of<OurTarget>() == size_of<TheirTarget>();
   }
-  return sizeof(Ours) == sizeof(Theirs) && std::is_class_v<Ours> == std::is_class_v<Theirs>;
+  return size_of<Ours>() == size_of<Theirs>() && std::is_class_v<Ours> == std::is_class_v<Theirs>;
 }
 
 template <typename OurResult, typename... Ours, typename TheirResult, typename... Theirs>
