@@ -108,7 +108,11 @@ std::string lab_lines(const RandomNetwork& network, NodeId id, size_t rail) {
       text += fmt::format("on {} ip rule add from {} table {}\n", node, own, table_of(network, rail));
   }
   text += fmt::format("set {}/{} mtu={}\n", node, port, kJumbo);
-  if (has_fault(network, FaultKind::slow, rail)) text += fmt::format("set {}/{} rate=200mbit\n", node, port);
+  // All rails alike, as on the model. One that alone was shaped would be no fabric.
+  bool is_shaped = false;
+  for (size_t each = 0; each < network.rails.size(); ++each)
+    is_shaped |= has_fault(network, FaultKind::slow, each);
+  if (is_shaped) text += fmt::format("set {}/{} rate=200mbit\n", node, port);
   // Segmentation offload would slip past a narrow port.
   if (has_fault(network, FaultKind::mtu_hole, rail))
     text += fmt::format("on {} ip link set {} gso_max_segs 1\n", node, port);
