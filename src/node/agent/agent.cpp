@@ -49,7 +49,9 @@ class Agent {
       PollSet set;
       watch_channels(set);
       watch_controller(set);
-      set.wait(heartbeat_.or_sooner(silence_));
+      Deadline wake_up = heartbeat_.or_sooner(silence_);
+      for (const auto& entry : channels_) wake_up = wake_up.or_sooner(entry.second.next_look());
+      set.wait(wake_up);
       for (auto& entry : channels_) entry.second.report_remains();
       keep_in_touch();
     }

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::array kInbound = {Stream::input, Stream::control};
 constexpr std::array kOutbound = {Stream::output, Stream::errors, Stream::control};
-constexpr double kSecondsBetweenLooks = 0.2;
+constexpr double kSecondsBetweenLooks = 0.1;
 
 }  // namespace
 
@@ -106,6 +106,11 @@ void Channel::terminate_rank() {
     send_spool(stream, false);
   }
   if (request_.is_rank && !signalled_) send_signal(SIGTERM);
+}
+
+Deadline Channel::next_look() const {
+  const bool has_remains = has_exited_ && request_.is_rank && remains_ != Remains::nothing;
+  return has_remains ? next_look_ : Deadline::never();
 }
 
 void Channel::report_remains() {

@@ -32,6 +32,8 @@ class Channel {
 
   // Tells the controller when what is left of a rank has changed. To be called in every turn of the loop.
   void report_remains();
+  // When that is due again. A filter may get its input only after the first look.
+  [[nodiscard]] Deadline next_look() const;
   // The rank, or anything of its process group.
   [[nodiscard]] bool is_running_rank() const { return request_.is_rank && group_ != 0; }
   // Once the controller has gone: asks a rank to end unless it has been asked, and lets its output flow.
