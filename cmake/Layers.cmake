@@ -3,7 +3,7 @@
 function(allclear_layer folder)
   cmake_parse_arguments(layer "" "" "USES" ${ARGN})
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
-  list(FILTER files EXCLUDE REGEX "/(module|missing_headers)/[^ ]*$|/cli/main\\.cpp$")
+  list(FILTER files EXCLUDE REGEX "/(module|missing_headers)/[^ ]*$")
   foreach(file ${files})
     file(STRINGS ${file} includes REGEX "^#include \"[a-z_]+/")
     foreach(include ${includes})

@@ -21,6 +21,8 @@ allclear_layer(report USES base model inventory topology libraries schedule caus
 allclear_layer(commands USES base model topology libraries schedule cluster repair rules report)
 allclear_layer(cli USES base model inventory topology libraries schedule cluster job causes explain repair rules report
                    commands node/agent node/processes node/survey node/trials node/engines node/keeper)
+allclear_layer(usage USES base model inventory cli)
+set_target_properties(allclear_usage PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 foreach(folder base trials engines explain)
   target_compile_options(allclear_${folder} PRIVATE $<$<CONFIG:Release>:-O2>)
@@ -42,11 +44,12 @@ target_link_libraries(allclear_explain PRIVATE ${ZLIB_LIBRARY})
 target_link_libraries(allclear_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 # False alarms of g++ 13 in fmt 9.
 set_source_files_properties(base/fmt_runtime.cpp PROPERTIES COMPILE_OPTIONS "-Wno-array-bounds;-Wno-stringop-overflow")
-set_source_files_properties(cluster/examine.cpp cli/command_line.cpp
-                            PROPERTIES COMPILE_DEFINITIONS ALLCLEAR_VERSION="${PROJECT_VERSION}")
+foreach(folder cluster usage)
+  target_compile_definitions(allclear_${folder} PRIVATE ALLCLEAR_VERSION="${PROJECT_VERSION}")
+endforeach()
 
-add_executable(allclear cli/main.cpp)
-target_link_libraries(allclear PRIVATE allclear_cli)
+add_executable(allclear main.cpp)
+target_link_libraries(allclear PRIVATE allclear_usage)
 if(ALLCLEAR_SANITIZE)
   target_compile_options(allclear_base PUBLIC -fsanitize=${ALLCLEAR_SANITIZE} -fno-sanitize-recover=all)
   target_link_options(allclear_base PUBLIC -fsanitize=${ALLCLEAR_SANITIZE} -rdynamic)

@@ -4,9 +4,9 @@
 #include <csignal>
 #include <exception>
 
-#include "cli/command_line.h"
 #include "cli/internal.h"
 #include "cli/output.h"
+#include "usage/command_line.h"
 
 namespace {
 

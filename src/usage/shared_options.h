@@ -1,0 +1,15 @@
+#pragma once
+
+#include "usage/commands.h"
+
+namespace allclear {
+
+inline constexpr int64_t kMaxRanksPerNode = 1024;
+
+CLI::Validator positive_seconds();
+
+// Returns the options that it added. All of them say which nodes to reach, or how.
+std::vector<CLI::Option*> add_target_options(CLI::App& command, TargetOptions& target);
+CLI::Option* add_engine_option(CLI::App& command, CheckRequest& request);
+
+}  // namespace allclear
