@@ -36,6 +36,7 @@ class Job {
     wait([this] { return has_trouble() || all_ended(); }, Deadline::never());
     const int status = conclude();
     if (!ending_) wait_for_late_output();
+    if (supervision_.at_end) supervision_.at_end(status);
     drain();
     if (status != 0) return status;
     if (cluster_.interruption() != 0) return -cluster_.interruption();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "cluster/mpi_launch.h"
 #include "job/layout.h"
 #include "job/relay.h"
@@ -9,6 +11,8 @@ namespace allclear {
 struct Supervision {
   double grace_seconds = 10;
   std::optional<double> stall_seconds;
+  // Called once the ranks have ended, while the nodes can still be asked. It gets the job's status so far.
+  std::function<void(int status)> at_end;
 };
 
 inline constexpr int kStatusNodeLost = 1;
