@@ -51,6 +51,12 @@ const Library* Facts::library(std::string_view name) const { return named(librar
 const Setting* Facts::setting(std::string_view name) const { return named(settings, name); }
 const NameLookup* Facts::lookup(std::string_view name) const { return named(names, name); }
 
+const Library* Facts::nccl() const {
+  const bool vendor_is_unknown = !gpus.driver_installed;
+  const bool takes_rccl = has_amd_gpus() || (vendor_is_unknown && library("nccl") == nullptr);
+  return library(takes_rccl ? "rccl" : "nccl");
+}
+
 std::string Facts::value_of(std::string_view name) const {
   return setting(name) != nullptr ? setting(name)->value : "";
 }

@@ -171,8 +171,9 @@ struct Program {
   Strings libraries;  // The paths of all that it loads.
   std::vector<CodeFile> code_files;
   bool has_old_nvshmem = false;  // Linked in: a version that can't do without virtual memory management.
+  std::string fingerprint;       // Of the content of `path`; empty if unknown.
   ALLCLEAR_FIELDS(directory, path, error, missing_libraries, mpi_library, free_port, executable, wrapped,
-                  library_path, python_prefix, libraries, code_files, has_old_nvshmem)
+                  library_path, python_prefix, libraries, code_files, has_old_nvshmem, fingerprint)
 
   // The path of the one whose file name starts so, or "".
   [[nodiscard]] std::string library(std::string_view start) const;
@@ -236,7 +237,8 @@ struct View {
 struct Containment {
   View outside;
   View inside;
-  ALLCLEAR_FIELDS(outside, inside)
+  std::string engine;  // docker or podman; empty if it is neither, or unknown.
+  ALLCLEAR_FIELDS(outside, inside, engine)
 };
 
 struct Facts {
@@ -260,10 +262,13 @@ struct Facts {
   std::optional<Containment> containment;  // Where allclear itself went into a container.
   std::vector<Route> policy_routes;        // Of the other tables.
   std::vector<RoutingRule> routing_rules;
+  // All the machine's GPUs, also those that a job may not see. It needs no driver call, so a launch has it
+  // too.
+  std::vector<PciDevice> gpu_places;
 
   ALLCLEAR_FIELDS(identity, system, interfaces, routes, rdma, gpus, libraries, mpi, settings, names, program,
                   processes, not_checked, verbs, npus, taken_ports, administration, containment,
-                  policy_routes, routing_rules)
+                  policy_routes, routing_rules, gpu_places)
 
   // Each is null if there is none.
   [[nodiscard]] const Interface* interface(std::string_view name) const;
@@ -271,6 +276,7 @@ struct Facts {
   [[nodiscard]] const Route* route_to(const IpAddress& address) const;
   [[nodiscard]] const RdmaPort* active_rdma_on(std::string_view interface) const;
   [[nodiscard]] const Library* library(std::string_view name) const;
+  [[nodiscard]] const Library* nccl() const;  // On AMD's GPUs, that is RCCL.
   [[nodiscard]] const Setting* setting(std::string_view name) const;
   [[nodiscard]] const NameLookup* lookup(std::string_view name) const;
 
@@ -278,6 +284,7 @@ struct Facts {
   [[nodiscard]] std::string value_of(std::string_view name) const;
   // The GPUs or NPUs that a job would see.
   [[nodiscard]] int accelerators() const;
+  [[nodiscard]] bool has_amd_gpus() const { return gpus.vendor == GpuVendor::amd; }
   // A DGX Spark, or another maker's machine with its chip.
   [[nodiscard]] bool is_spark() const;
 };

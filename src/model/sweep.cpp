@@ -1,5 +1,7 @@
 #include "model/sweep.h"
 
+#include <algorithm>
+
 namespace allclear {
 
 size_t width_of(DataType type) {
@@ -30,6 +32,13 @@ double bus_factor(Collective collective, int ranks) {
   const double share = ranks > 0 ? (ranks - 1.0) / ranks : 0;
   if (collective == Collective::all_reduce) return 2 * share;
   return sends_chunks(collective) || receives_chunks(collective) ? share : 1;
+}
+
+size_t largest_buffer(int64_t proof_bytes, const Sweep* sweep, int ranks) {
+  auto bytes = static_cast<size_t>(proof_bytes);
+  if (sweep == nullptr) return bytes;
+  for (const Case& row : sweep->cases) bytes = std::max(bytes, row.bytes(ranks));
+  return bytes;
 }
 
 size_t Case::bytes(int ranks) const {

@@ -67,10 +67,14 @@ struct Sweep {
   int cycles = 1;  // 0 is for ever.
   int blocking = 0;
   int graph_launches = 0;
-  bool distribution = false;  // Also time single operations.
+  bool distribution = false;           // Also time single operations.
+  std::optional<double> soak_seconds;  // Repeat the cases for so long, in place of `cycles`.
   ALLCLEAR_FIELDS(cases, iterations, warm_ups, aggregated, checks, cycles, blocking, graph_launches,
-                  distribution)
+                  distribution, soak_seconds)
 };
+
+// What a rank's buffers must hold, for a proof of `proof_bytes` and for the sweep, which may be null.
+size_t largest_buffer(int64_t proof_bytes, const Sweep* sweep, int ranks);
 
 // Of one operation, on one rank.
 struct Timing {

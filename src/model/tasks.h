@@ -19,7 +19,9 @@ struct SurveyRequest {
   std::string directory;
   bool program_in_depth = false;  // Follow its wrapper script, read its GPU code, and test its libraries.
   std::vector<TakenPort> ports;   // To try.
-  ALLCLEAR_FIELDS(mpirun, names, gpus, libraries, mpi, processes, program, directory, program_in_depth, ports)
+  bool passive = false;           // Open no RDMA device, and ask no name server.
+  ALLCLEAR_FIELDS(mpirun, names, gpus, libraries, mpi, processes, program, directory, program_in_depth, ports,
+                  passive)
 };
 
 // The first answer of a task that opens a port.
@@ -137,12 +139,13 @@ struct RankRequest {
   bool ring = false;
   std::string runtime;  // ACL's library.
   bool device_buffers = false;
-  int device = 0;           // For those.
+  int device = 0;           // The GPU, for those and for an engine that works on GPUs.
   std::string near_device;  // The PCI address of the one whose cores the rank should keep to.
   std::optional<Sweep> sweep;
   bool curve = false;
+  bool load_gpu = false;  // Also measure that device by itself.
   ALLCLEAR_FIELDS(engine, library, rank, ranks, local_rank, bytes, limit_seconds, lanes, ring, runtime,
-                  device_buffers, device, near_device, sweep, curve)
+                  device_buffers, device, near_device, sweep, curve, load_gpu)
 };
 struct PeerMessage {
   int peer = 0;  // The addressee on the way to the controller, the sender on the way back.
@@ -156,9 +159,10 @@ struct RankMessage {
   std::optional<RankReport> report;
   std::string error;
   bool library_failed_to_load = false;
-  std::optional<RowTimings> row;  // Of a sweep; it needs no answer.
-  bool device_failed = false;     // The error is the accelerator's, and not the library's.
-  ALLCLEAR_FIELDS(messages, report, error, library_failed_to_load, row, device_failed)
+  std::optional<RowTimings> row;      // Of a sweep; it needs no answer.
+  bool device_failed = false;         // The error is the accelerator's, and not the library's.
+  std::optional<RankReport> interim;  // With a row of a soak: the report, should the soak end here.
+  ALLCLEAR_FIELDS(messages, report, error, library_failed_to_load, row, device_failed, interim)
 };
 
 // store: StoreRequest in, StoreReport out. If that isn't complete, the files follow on stdin, then a second

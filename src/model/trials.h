@@ -208,7 +208,8 @@ struct DeviceTrial {
 
   std::string error;
   Strings peer_faults;  // Direct copies that hung or changed data that a copy through the host had kept.
-  ALLCLEAR_FIELDS(node, test, pings, error, peer_faults)
+  std::string runtime;  // HIP's library; empty for CUDA.
+  ALLCLEAR_FIELDS(node, test, pings, error, peer_faults, runtime)
 };
 
 enum class Engine { nccl, mpi, gloo, hccl, nvshmem };
@@ -232,6 +233,15 @@ struct SizeTiming {
   ALLCLEAR_FIELDS(bytes, seconds)
 };
 
+// A rank's GPU by itself, while it copies within its own memory.
+struct GpuLoad {
+  double copy_seconds = 0;       // Of the fastest copy of the rank's buffer.
+  std::optional<int> clock_mhz;  // The highest that was seen.
+  std::optional<int> max_clock_mhz;
+  std::optional<int> lanes;  // Of PCIe, which an idle GPU may narrow.
+  ALLCLEAR_FIELDS(copy_seconds, clock_mhz, max_clock_mhz, lanes)
+};
+
 struct RankReport {
   int64_t bytes = 0;
   int iterations = 0;  // All of them, timed or not, as the traffic below counts them.
@@ -242,8 +252,17 @@ struct RankReport {
   std::optional<bool> claims_cuda;      // What an MPI says of itself.
   std::vector<Traffic> risen_counters;  // Of errors and flaps, as "PORT COUNTER".
   std::vector<SizeTiming> smaller_sizes;
+  std::optional<GpuLoad> load;
   ALLCLEAR_FIELDS(bytes, iterations, seconds, wrong, tcp_sent, rdma_sent, claims_cuda, risen_counters,
-                  smaller_sizes)
+                  smaller_sizes, load)
+};
+
+// What aws-ofi-nccl, NCCL's plug-in for libfabric, has logged.
+struct OfiPlugin {
+  std::string provider;  // efa, tcp...
+  std::optional<int> nics;
+  std::string warning;  // Its first.
+  ALLCLEAR_FIELDS(provider, nics, warning)
 };
 
 // A rank with neither a report nor an error was ended by us, and is a bystander or a hang.
@@ -255,7 +274,8 @@ struct RankResult {
   Strings paths;                  // What NCCL logged that it used: NET/IB, NET/Socket, P2P, SHM.
   Strings output;                 // The last lines, of a trial that failed.
   std::optional<bool> gpudirect;  // Whether NCCL marked any of its RDMA channels so. None if it had none.
-  ALLCLEAR_FIELDS(node, report, error, library_failed_to_load, paths, output, gpudirect)
+  std::optional<OfiPlugin> plugin;
+  ALLCLEAR_FIELDS(node, report, error, library_failed_to_load, paths, output, gpudirect, plugin)
 };
 
 // One local address for each peer, by NodeId; a single one serves them all.
@@ -270,7 +290,8 @@ struct Participant {
   std::vector<Variable> changes;
   IpAddress launch_address;  // What mpirun calls this node.
   std::vector<Lane> lanes;   // For Gloo: the buffer is split among them.
-  ALLCLEAR_FIELDS(node, ranks, changes, launch_address, lanes)
+  std::vector<size_t> gpus;  // One for each rank. If empty, the ranks take them in order.
+  ALLCLEAR_FIELDS(node, ranks, changes, launch_address, lanes, gpus)
 };
 
 // What replaces the plan, after that has failed.
@@ -280,6 +301,10 @@ constexpr auto names_of(Fallback) { return std::array{"none", "one-rail", "own-s
 // Why a collective didn't finish, as far as that is known without the library's own words.
 enum class CollectiveFailure { other, timed_out, device };
 constexpr auto names_of(CollectiveFailure) { return std::array{"other", "timed-out", "device"}; }
+
+// Which ranks form a group: all; those of each node, all nodes at once; or a part, in search of a fault.
+enum class Extent { whole, each_node, part };
+constexpr auto names_of(Extent) { return std::array{"whole", "each-node", "part"}; }
 
 // An all-reduce. NVSHMEM, and MPI with device buffers, pass a buffer on to the next rank instead.
 struct CollectiveTrial {
@@ -298,8 +323,9 @@ struct CollectiveTrial {
   double wall_seconds = 0;
   Fallback fallback = Fallback::none;
   std::optional<CollectiveFailure> failure;  // Goes with `error`.
+  Extent extent = Extent::whole;
   ALLCLEAR_FIELDS(engine, planned, device_buffers, swept, cure, bytes, limit_seconds, participants, ranks,
-                  error, launcher_output, wall_seconds, fallback, failure)
+                  error, launcher_output, wall_seconds, fallback, failure, extent)
 
   [[nodiscard]] bool finished() const { return error.empty(); }
   [[nodiscard]] bool is_ring() const { return !swept && (device_buffers || engine == Engine::nvshmem); }

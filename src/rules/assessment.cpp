@@ -126,4 +126,10 @@ Assessment::Assessment(const Snapshot& snapshot, Depth depth, const Rule& last) 
   verdict = verdict_of(diagnosis);
 }
 
+Assessment::Assessment(const Snapshot& snapshot, const Rule& only) : situation(snapshot) {
+  only(situation, diagnosis);
+  finish_findings(situation, diagnosis);
+  verdict = verdict_of(diagnosis);
+}
+
 }  // namespace allclear

@@ -17,6 +17,8 @@ struct Assessment {
 
   // `last` is a command's own rule.
   explicit Assessment(const Snapshot& snapshot, Depth depth = Depth::proof, const Rule& last = nullptr);
+  // For a snapshot without trials: only that rule applies, and no proof is demanded.
+  Assessment(const Snapshot& snapshot, const Rule& only);
 
   Situation situation;
   Diagnosis diagnosis;  // Root cause first.

@@ -106,12 +106,12 @@ class Survey {
       gpus_.emplace(start_optional([] { return std::optional(survey_gpus("")); }, kGpuSeconds));
     if (request.gpus) npus_.emplace(start_optional([&] { return survey_npus(environment_); }, kGpuSeconds));
     const bool has_rdma = !list_directory("/sys/class/infiniband").empty();
-    if (has_rdma)
+    if (has_rdma && !request.passive)
       verbs_.emplace(start_optional([] { return std::optional(survey_verbs()); }, kLibrarySeconds));
     if (!request.program.empty()) facts_.program = examine_program(request, environment_);
     // Every plan needs the names, and on RoCE the version of NCCL.
     if (request.libraries || has_rdma) start_libraries();
-    start_lookups();
+    if (!request.passive) start_lookups();
     const std::string linked = facts_.program ? facts_.program->mpi_library : "";
     if (request.mpi) {
       mpi_.emplace(
