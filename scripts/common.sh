@@ -5,13 +5,13 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # shellcheck disable=SC2034  # For the scripts that source this one.
 build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libxxhash-dev libgloo-dev
-  libtomlplusplus-dev libre2-dev zlib1g-dev libibverbs-dev openssh-client)
+  libtomlplusplus-dev libre2-dev zlib1g-dev libibverbs-dev libdw-dev openssh-client)
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libgmock-dev python3 python3-pytest python3-pytest-xdist openssh-server iproute2 nftables
   procps util-linux tcsh fish openmpi-bin libopenmpi-dev mpich libmpich-dev sudo ufw netplan.io slurm-wlm munge
   qemu-system-x86 busybox-static kmod xz-utils iputils-ping ibverbs-providers ibverbs-utils perftest
   iptables dbus-daemon python3-dbus python3-gi python3-jsonschema python3-nftables gir1.2-glib-2.0 libnm0 libndp0
-  libcurl3-gnutls)
+  libcurl3-gnutls zsh prometheus libamdhip64-dev gfortran podman crun git python3-mpi4py)
 
 # Installs those of the given Debian or Ubuntu packages that are missing.
 install_packages() {

@@ -19,7 +19,7 @@ find_conda_software() {
   conda_environment ALLCLEAR_MPICH_3 mpich3 mpirun 'mpich=3.2.1'
   conda_environment ALLCLEAR_INTEL_MPI intelmpi mpirun impi_rt
   conda_environment ALLCLEAR_MVAPICH mvapich mpirun 'mvapich=4.1'
-  conda_environment ALLCLEAR_PYTORCH pytorch accelerate 'python=3.12' pytorch-cpu numpy accelerate
+  conda_environment ALLCLEAR_PYTORCH pytorch-ray ray 'python=3.12' pytorch-cpu numpy accelerate ray-core
 }
 
 # Installing these would start them on this machine, so they are only unpacked, for the lab's nodes.

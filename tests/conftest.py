@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, Lab, clean_environment, run_here
+from images import save_image
 from repairs import start_broken
 
 
@@ -95,7 +96,23 @@ def open_mpi_5():
 
 @pytest.fixture(scope="session")
 def pytorch():
-    return installed("ALLCLEAR_PYTORCH", "bin/accelerate")
+    return installed("ALLCLEAR_PYTORCH", "bin/ray")
+
+
+@pytest.fixture(scope="session")
+def image_file(tmp_path_factory):
+    return save_image(tmp_path_factory.mktemp("image") / "image.tar")
+
+
+@pytest.fixture
+def with_podman(lab, image_file):
+    """A lab whose nodes each have a real Podman, with images.IMAGE."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    cluster = lab("healthy", visible=[image_file.parent])
+    for node in cluster.nodes:
+        cluster.sh(f"lab-on {node} {ROOT}/tests/lab/podman_node.sh {image_file}")
+    return cluster
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@
 
 #include "base/lists.h"
 #include "cli/output.h"
+#include "node/agent/files_task.h"
 #include "node/agent/rejoin.h"
 #include "node/agent/store.h"
 #include "node/agent/supervisor.h"
@@ -30,7 +31,7 @@ struct Task {
   Status (*run)(Control&);
 };
 
-constexpr std::array<Task, 12> kTasks = {{{"survey", run_survey_task},
+constexpr std::array<Task, 13> kTasks = {{{"survey", run_survey_task},
                                           {"hear", run_hearing_task},
                                           {"stream-receive", run_stream_receiver_task},
                                           {"stream-send", run_stream_sender_task},
@@ -39,6 +40,7 @@ constexpr std::array<Task, 12> kTasks = {{{"survey", run_survey_task},
                                           {"repair", run_repair_task},
                                           {"rank", run_rank_task},
                                           {"store", run_store_task},
+                                          {"files", run_files_task},
                                           {"observe", run_observe_task},
                                           {"processes", run_processes_task},
                                           {"end", run_end_task}}};

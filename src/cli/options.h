@@ -12,6 +12,7 @@ namespace allclear {
 struct TargetOptions {
   Strings hosts;
   Strings hostfiles;
+  std::string pods;  // A label selector.
   double connect_seconds = Timeouts{}.connect_seconds;
   std::string mpirun;
   Access access;
@@ -19,7 +20,14 @@ struct TargetOptions {
   bool ssh = false;  // Even inside a Slurm allocation.
 };
 
-// With none named, those of the Slurm allocation, or this machine.
+inline constexpr const char* kHostsVariable = "ALLCLEAR_HOSTS";
+
+// For a command that starts the user's program: an image gets the working directory, unless that would hide
+// one of its own.
+TargetOptions with_working_directory(TargetOptions target);
+
+// With none named, the first of these that there is: those of the Slurm allocation, of ALLCLEAR_HOSTS, of
+// `setup`, or this machine. It says on stderr if it takes the second or the third.
 Result<Hosts> resolve_hosts(const TargetOptions& options);
 ClusterOptions cluster_options(const TargetOptions& options);
 

@@ -20,12 +20,24 @@ std::optional<std::string> read_answer(Cluster& cluster, int fd) {
   return cluster.stopped() ? std::nullopt : take_line(answer);
 }
 
+bool is_confirmed(const std::string& question, const std::function<std::string()>& get_answer) {
+  if (isatty(STDIN_FILENO) == 0) return false;
+  (void)write_all(STDERR_FILENO, "\n" + printable(question) + " [y/N] ");
+  return has(Strings{"y", "yes"}, lower(trim(get_answer())));
+}
+
 }  // namespace
 
 bool confirm(Cluster& cluster, const std::string& question) {
-  if (isatty(STDIN_FILENO) == 0) return false;
-  (void)write_all(STDERR_FILENO, "\n" + printable(question) + " [y/N] ");
-  return has(Strings{"y", "yes"}, lower(trim(read_answer(cluster, STDIN_FILENO).value_or(""))));
+  return is_confirmed(question, [&] { return read_answer(cluster, STDIN_FILENO).value_or(""); });
+}
+
+bool confirm(const std::string& question) {
+  return is_confirmed(question, [] {
+    std::string line;  // A terminal gives one for each read.
+    if (wait_readable(STDIN_FILENO, Deadline::never())) read_some(STDIN_FILENO, line);
+    return line;
+  });
 }
 
 std::optional<std::string> ask_sudo_password(Cluster& cluster, const std::string& node) {

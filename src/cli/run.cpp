@@ -3,10 +3,15 @@
 #include <cctype>
 
 #include "base/files.h"
+#include "base/random.h"
+#include "cli/run_ray.h"
+#include "cli/run_sync.h"
 #include "cluster/examine.h"
 #include "explain/explanation.h"
 #include "explain/log_reader.h"
+#include "job/daemons.h"
 #include "job/rank_launchers.h"
+#include "job/stale_files.h"
 #include "job/user_environment.h"
 #include "libraries/engines.h"
 #include "rules/assessment.h"
@@ -41,8 +46,9 @@ Strings notices_for(const Situation& situation, const JobSettings& settings, con
     notices.push_back(fmt::format("there is no {} on {}; starting in the home directory there",
                                   working_directory(), situation.names(elsewhere)));
   if (situation.fabric.nodes.size() < 2) return notices;
-  notices.push_back(hidden_launcher_notice(job.command, job.scripts));
-  if (!job.mpi && !situation.snapshot.facts(situation.fabric.nodes[0]).program->mpi_library.empty())
+  notices.push_back(job.ray ? ray_notice(job.command) : hidden_launcher_notice(job.command, job.scripts));
+  if (!job.mpi && !job.ray &&
+      !situation.snapshot.facts(situation.fabric.nodes[0]).program->mpi_library.empty())
     notices.emplace_back("the program is linked with MPI; without --mpi, each copy is an MPI job of its own");
   std::erase(notices, "");
   return notices;
@@ -52,10 +58,10 @@ Strings notices_for(const Situation& situation, const JobSettings& settings, con
 int report_obstacles(const Assessment& assessment, const JobRequest& job) {
   const Situation& situation = assessment.situation;
   Diagnosis diagnosis = assessment.diagnosis;
-  // A job that never communicates can run without a network, but mpirun itself needs one.
+  // A job that never communicates can run without a network, but mpirun and Ray need one.
   const bool all_reached = situation.fabric.nodes.size() == situation.snapshot.nodes.size();
   for (Finding& finding : diagnosis.findings) {
-    if (all_reached && !job.mpi) finding.severity = std::max(finding.severity, Severity::warning);
+    if (all_reached && !job.mpi && !job.ray) finding.severity = std::max(finding.severity, Severity::warning);
   }
   const size_t known = diagnosis.findings.size();
   find_launch_obstacles(situation, {.gpus = !job.per_node, .mpi = job.mpi}, diagnosis);
@@ -118,33 +124,58 @@ int launch(Cluster& cluster, const RunOptions& options) {
 
   const Situation& situation = assessment.situation;
   const JobSettings settings = settle_job_settings(snapshot, situation.fabric, situation.plan);
-  const auto laid_out = lay_out_ranks(snapshot, situation.plan, settings, job);
+  std::optional<RayLayout> ray;
+  if (job.ray) ray = lay_out_ray(snapshot, situation.plan, settings, job, random_hex(4), random_hex(32));
+  const auto laid_out =
+      ray ? std::vector{ray->driver} : lay_out_ranks(snapshot, situation.plan, settings, job);
   if (!laid_out) return complain(laid_out.error());
   const std::vector<RankPlace>& ranks = *laid_out;
   for (const std::string& notice : notices_for(situation, settings, job)) remark(notice);
+  for (const std::string& warning : find_stale_files(cluster, snapshot, job)) remark(warning);
+  if (cluster.interruption() != 0) return -cluster.interruption();
 
   Relay relay(options.output, ranks.size());
   if (const Status logs = relay.open_logs(); !logs) return complain(logs.error().within("--log-dir"));
   std::optional<MpiLaunch> mpi;
   if (job.mpi)
     mpi.emplace(cluster, *snapshot.facts(ranks[0].node).mpi, mpi_nodes(situation, settings, ranks));
-  const int status = run_job(cluster, ranks, mpi ? &*mpi : nullptr, relay, options.supervision);
+  Supervision supervision = options.supervision;
+  supervision.at_end = [&](int status) {
+    if (status != 0) return;
+    for (const std::string& line : describe_daemons(cluster)) relay.say(line);
+  };
+  const int status = ray ? run_under_ray(cluster, *ray, relay, supervision)
+                         : run_job(cluster, ranks, mpi ? &*mpi : nullptr, relay, supervision);
   if (status > 0) explain_failure(snapshot, ranks, relay);
   return status;
+}
+
+Status check_run_options(const RunOptions& options) {
+  const JobRequest& job = options.job;
+  if (job.command.empty() || job.command[0].empty())
+    return Error{"name the command after --, such as: allclear run node1 node2 -- python train.py"};
+  const std::string variable = job.command[0].substr(0, job.command[0].find('='));
+  if (variable != job.command[0] && is_variable_name(variable))
+    return Error{fmt::format(
+        "{0}=... isn't a program, and no shell reads the command. Put -x {0}=VALUE in front of --",
+        variable)};
+  if (options.lost_after_seconds < 2 * kHeartbeatSeconds)
+    return Error{"--lost-after needs at least 2 seconds"};
+  if (job.ray && (job.per_node != 1 || job.mpi))
+    return Error{"--ray runs the command once, and Ray places the work; drop --per-node and --mpi"};
+  if (job.ray && is_rank_launcher(job.command))
+    return Error{"this command starts the ranks itself, and must run once on each node; drop --ray"};
+  if (is_rank_launcher(job.command) && (job.per_node != 1 || job.mpi))
+    return Error{
+        "this command starts the ranks itself, and must run once on each node; drop --per-node and --mpi"};
+  return Done{};
 }
 
 }  // namespace
 
 int run_run(RunOptions options) {
-  if (options.job.command.empty() || options.job.command[0].empty()) {
-    return complain({"name the command after --, such as: allclear run node1 node2 -- python train.py"});
-  }
-  if (options.lost_after_seconds < 2 * kHeartbeatSeconds)
-    return complain({"--lost-after needs at least 2 seconds"});
-  if (is_rank_launcher(options.job.command) && (options.job.per_node != 1 || options.job.mpi))
-    return complain(
-        {"this command starts the ranks itself, and must run once on each node; drop --per-node and --mpi"});
-  const auto hosts = resolve_hosts(options.target);
+  if (const Status sound = check_run_options(options); !sound) return complain(sound.error());
+  const auto hosts = resolve_hosts(with_working_directory(options.target));
   if (!hosts) return complain(hosts.error());
   const auto environment = choose_user_environment(current_environment(), options.exports);
   if (!environment) return complain(environment.error());
@@ -153,13 +184,21 @@ int run_run(RunOptions options) {
                        join(environment->held_back, ", ")));
   options.job.exported = environment->exported;
   options.job.scripts = read_shell_scripts(options.job.command);
+  const auto synced = read_sync_directories(options.sync);
+  if (!synced) return complain(synced.error());
+  const bool copies_outside = !options.target.access.image.empty();
+  if (const int status = copies_outside ? copy_outside_containers(*hosts, options.target, *synced) : 0)
+    return status;
+
   ClusterOptions settings = cluster_options(options.target);
   settings.inherited = environment->inherited;
   settings.exported = environment->exported;
   settings.timeouts.job_silence_seconds = options.lost_after_seconds;
   settings.timeouts.grace_seconds = options.supervision.grace_seconds;
-  const int status =
-      with_cluster(*hosts, settings, [&](Cluster& cluster) { return launch(cluster, options); });
+  const int status = with_cluster(*hosts, settings, [&](Cluster& cluster) {
+    const int copied = copies_outside ? 0 : copy_to_nodes(cluster, *synced);
+    return copied != 0 ? copied : launch(cluster, options);
+  });
   if (status < 0) die_by(-status);
   return status;
 }

@@ -9,6 +9,7 @@ struct RunOptions {
   TargetOptions target;
   JobRequest job;
   Strings exports;  // NAME, NAME=VALUE or a pattern
+  Strings sync;     // Directories.
   RelayOptions output;
   Supervision supervision;
   double lost_after_seconds = 600;

@@ -65,6 +65,7 @@ exit 1
 Bootstrap::Bootstrap(const Agents& agents, const Host& host, std::string role)
     : agents_(agents),
       entry_(entry_script(host)),
+      start_up_(image_start_up_script(host.access)),
       role_(std::move(role)),
       mark_("allclear-" + random_hex(8)) {}
 
@@ -82,9 +83,9 @@ std::string Bootstrap::agent_script() const {
     choices += fmt::format("'{}') name={} size={};; ", machines.back(), agent.cache_name,
                            agent.files[0].content.size());
   }
-  return wrapped(
-      fmt::format("found=$(uname -sm) piece={} role={} name= machines='{}'\ncase $found in {}esac{}",
-                  kPieceBytes, shell_quote(role_), listed(machines), choices, kScript));
+  return start_up_ + wrapped(fmt::format(
+                         "found=$(uname -sm) piece={} role={} name= machines='{}'\ncase $found in {}esac{}",
+                         kPieceBytes, shell_quote(role_), listed(machines), choices, kScript));
 }
 
 std::string Bootstrap::script() const { return entry_.empty() ? agent_script() : wrapped(entry_); }
@@ -103,7 +104,10 @@ std::string Bootstrap::advance(std::string& received) {
     if (said == "shell")
       state_ = state_ == State::logging_in && !entry_.empty() ? State::entering : State::preparing;
     if (said == "ready") state_ = State::ready;
-    if (said == "enter") answer = agent_script();
+    if (said == "enter" || said.starts_with("enter ")) {
+      views_.engine = rest;
+      answer = agent_script();
+    }
     if (said.starts_with("send ") && agents_.contains(rest)) answer = agents_.at(rest).files[0].content;
     const size_t awaited = said == "piece" ? kPieceBytes : answer.size();
     progress_ =

@@ -33,7 +33,8 @@ class Bootstrap {
   [[nodiscard]] std::string agent_script() const;
 
   const Agents& agents_;
-  std::string entry_;  // For the node's shell, if the agent belongs in a container.
+  std::string entry_;     // For the node's shell, if the agent belongs in a container.
+  std::string start_up_;  // For the shell that becomes the agent.
   std::string role_;
   std::string mark_;
   State state_ = State::logging_in;

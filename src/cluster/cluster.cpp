@@ -76,6 +76,10 @@ Cluster::~Cluster() {
   stop_showing_activity();
 }
 
+void Cluster::pause_showing_activity() const {
+  if (options_.show_activity) options_.show_activity("");
+}
+
 void Cluster::stop_showing_activity() {
   if (const auto show = std::exchange(options_.show_activity, nullptr)) show("");
 }

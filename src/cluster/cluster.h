@@ -41,6 +41,8 @@ class Cluster {
   void sweep();
 
   void set_activity(std::string activity) { activity_ = std::move(activity); }
+  // Clears the terminal's line until the next wait, so that something can be printed.
+  void pause_showing_activity() const;
   // From now on, the terminal belongs to something else.
   void stop_showing_activity();
   // More to wait for, in every turn of the loop.

@@ -78,6 +78,7 @@ uint32_t Connection::enrol(RemoteProcess* process) {
 
 void Connection::sweep(int signal) {
   survivors_.reset();
+  strays_.clear();
   send({.kind = FrameKind::sweep, .value = signal});
 }
 
@@ -105,7 +106,10 @@ Status Connection::handle(const Frame& frame) {
     heartbeat_ = Deadline::in(kHeartbeatSeconds);
   }
   if (frame.kind == FrameKind::farewell) return Error{"its agent has ended"};
-  if (frame.kind == FrameKind::sweep) survivors_ = frame.value;
+  if (frame.kind == FrameKind::sweep) {
+    survivors_ = frame.value;
+    strays_ = split(frame.payload, "\n");
+  }
   const auto process = processes_.find(frame.channel);
   if (process != processes_.end() && !process->second->handle(frame))
     return Error{"a task sent far too much"};

@@ -55,6 +55,8 @@ class Connection {
   // Signals all processes that the agent has started. survivors() is then unknown until it has counted them.
   void sweep(int signal);
   [[nodiscard]] std::optional<int> survivors() const { return survivors_; }
+  // The names of those among them that have left the process group that they were started in, as daemons do.
+  [[nodiscard]] const Strings& strays() const { return strays_; }
 
   void send(const Frame& frame);
   uint32_t enrol(RemoteProcess* process);
@@ -78,6 +80,7 @@ class Connection {
   std::optional<Hello> hello_;
   std::optional<NodeFailure> failure_;
   std::optional<int> survivors_;
+  Strings strays_;
 
   int attempts_ = 0;
   std::unique_ptr<Login> login_;

@@ -1,5 +1,7 @@
 #include "cluster/reach.h"
 
+#include "cluster/fingerprints.h"
+
 namespace allclear {
 namespace {
 
@@ -34,6 +36,20 @@ bool advance(Connection& connection, Visit& visit, const SurveyRequest& request)
   return true;
 }
 
+// Only for the user's own file: the system's programs and a Python interpreter may differ by node.
+void fingerprint_programs(Cluster& cluster, std::vector<Node>& nodes) {
+  std::map<NodeId, FileQuery> queries;
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    if (!nodes[id].facts || !nodes[id].facts->program) continue;
+    const Program& program = *nodes[id].facts->program;
+    const bool is_interpreter = !program.python_prefix.empty() && program.path == program.executable;
+    if (!program.path.empty() && !is_system_path(program.path) && !is_interpreter)
+      queries[id] = {.directory = program.directory, .paths = {program.path}};
+  }
+  for (const auto& [id, fingerprints] : fingerprint_files(cluster, queries))
+    nodes[id].facts->program->fingerprint = fingerprints[0];
+}
+
 }  // namespace
 
 std::vector<Node> reach_and_survey(Cluster& cluster, SurveyRequest request) {
@@ -63,7 +79,9 @@ std::vector<Node> reach_and_survey(Cluster& cluster, SurveyRequest request) {
     const Host host = cluster.node(id).host();
     if (visit.facts && !visit.facts->identity.boot_id.empty()) {
       const Identity& identity = visit.facts->identity;
-      const auto [entry, is_new] = known.emplace(identity.boot_id + identity.network_namespace, id);
+      // Pods that share their machine's network still have their own GPUs, files and processes.
+      const std::string place = identity.boot_id + identity.network_namespace + (host.pod ? host.name : "");
+      const auto [entry, is_new] = known.emplace(place, id);
       if (!is_new) {
         nodes[entry->second].aliases.push_back({host, identity.login_address});
         cluster.remove(id);
@@ -72,6 +90,7 @@ std::vector<Node> reach_and_survey(Cluster& cluster, SurveyRequest request) {
     }
     nodes.push_back({.host = host, .facts = std::move(visit.facts)});
   }
+  if (request.program_in_depth && nodes.size() > 1) fingerprint_programs(cluster, nodes);
   record_losses(cluster, nodes);
   return nodes;
 }

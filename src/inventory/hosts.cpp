@@ -59,8 +59,22 @@ Pieces split_at_colon(std::string_view text) {
   return pieces;
 }
 
+Result<Hosts> with_each_name(const Host& model, std::string_view pattern) {
+  const auto names = expand_ranges(pattern);
+  if (!names) return names.error();
+  Hosts hosts;
+  for (const std::string& name : *names) {
+    if (const Status valid = check_host_name(name); !valid) return valid.error();
+    hosts.push_back(model);
+    hosts.back().name = name;
+  }
+  return hosts;
+}
+
 Result<Hosts> parse_item(std::string_view item, AfterColon meaning) {
   if (item.size() > kLongestItem) return Error{"too long for a host"};
+  if (item.starts_with("pod/") || item.starts_with("pods/"))
+    return with_each_name({.access = {.kubectl = true}}, after(item, "/"));
   Host model;
   if (const size_t at = item.rfind('@'); at != std::string_view::npos) {
     model.user = item.substr(0, at);
@@ -80,15 +94,7 @@ Result<Hosts> parse_item(std::string_view item, AfterColon meaning) {
     }
     (is_port ? model.ssh_port : model.slots) = *number;
   }
-  const auto names = expand_ranges(pieces.name);
-  if (!names) return names.error();
-  Hosts hosts;
-  for (const std::string& name : *names) {
-    if (const Status valid = check_host_name(name); !valid) return valid.error();
-    hosts.push_back(model);
-    hosts.back().name = name;
-  }
-  return hosts;
+  return with_each_name(model, pieces.name);
 }
 
 std::string quoted(std::string_view text) {
@@ -146,7 +152,8 @@ Hosts merge_repeats(const Hosts& hosts) {
   Hosts merged;
   std::map<std::string, size_t> places;
   for (const Host& host : hosts) {
-    const std::string key = fmt::format("{} {} {}", lower(host.name), host.user, host.ssh_port.value_or(0));
+    const std::string key = fmt::format("{} {} {} {}", lower(host.name), host.user, host.ssh_port.value_or(0),
+                                        host.access.kubectl);
     const auto [place, is_new] = places.emplace(key, merged.size());
     if (is_new) {
       merged.push_back(host);

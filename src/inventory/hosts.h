@@ -13,8 +13,8 @@ using Hosts = std::vector<Host>;
 // On the command line, name:N is an ssh port. In a hostfile it counts slots, as it does for MPICH.
 enum class AfterColon { ssh_port, slots };
 
-// `[user@]name[:N]` items, split by commas or blanks. Every name and user that comes out is harmless
-// as an argument of ssh and in a shell.
+// `[user@]name[:N]` or `pod/name` items, split by commas or blanks. Every name and user that comes out is
+// harmless as an argument of ssh and in a shell.
 Result<Hosts> parse_host_list(std::string_view list, AfterColon meaning);
 Result<Hosts> parse_host_arguments(const Strings& arguments);
 

@@ -9,6 +9,7 @@ struct JobRequest {
   Strings command;
   std::optional<int> per_node = 1;  // None: one for each GPU or NPU.
   bool mpi = false;
+  bool ray = false;
   std::vector<Variable> exported;  // By -x.
   std::string scripts;             // The text of the shell scripts that the command names.
 };
@@ -17,6 +18,12 @@ struct RankPlace {
   NodeId node = 0;
   SpawnRequest spawn;
 };
+
+// A process of the job on that node: in the user's directory, with the node's settings.
+SpawnRequest spawn_on_node(const Snapshot& snapshot, const JobSettings& settings, NodeId node,
+                           const Strings& command);
+// Those of -x that outrank whatever allclear sets.
+std::vector<Variable> exports_with_last_word(const JobRequest& request);
 
 // The ranks in order, node after node, each with all its variables. Pure. An error if the command
 // would split into several jobs.

@@ -120,7 +120,8 @@ void Relay::flush(size_t rank) {
 }
 
 std::string_view Relay::last_words(size_t rank, Stream stream) const {
-  return outlets_[2 * rank + (stream == Stream::output ? 1 : 2)].tail;
+  const size_t index = 2 * rank + (stream == Stream::output ? 1 : 2);
+  return index < outlets_.size() ? outlets_[index].tail : std::string_view();
 }
 
 void Relay::forward_input() {

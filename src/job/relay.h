@@ -41,7 +41,7 @@ class Relay {
   [[nodiscard]] bool has_lost_output() const { return errors_lost_ || log_lost_; }
   // Why stdout takes no more, as after `| head`.
   [[nodiscard]] const std::optional<Error>& broken() const { return broken_; }
-  // The end of what a rank wrote to that stream.
+  // The end of what a rank wrote to that stream. Empty if it was never started.
   [[nodiscard]] std::string_view last_words(size_t rank, Stream stream) const;
 
  private:

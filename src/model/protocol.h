@@ -25,7 +25,8 @@ enum class FrameKind : uint8_t {
   exit,       // From the agent: the process ended with status `value`, and what it wrote has been sent.
   remains,    // From the agent, after a rank's exit: `value` is the Remains of its process group.
   release,    // To the agent: kill the process if it still runs, and forget the channel.
-  sweep,  // To the agent: send signal `value` to all that it started, strays too. Echoed, with their number.
+  sweep,      // To the agent: send signal `value` to all that it started, strays too. Echoed, with their
+              // number, and a line for each name of a stray.
 };
 
 // What is left of a rank's process group.

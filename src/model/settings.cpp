@@ -11,12 +11,13 @@ namespace {
 constexpr std::array kPrefixes = {"NCCL_",     "TORCH_NCCL_", "RCCL_",  "UCX_",       "UCC_",
                                   "OMPI_MCA_", "PRTE_MCA_",   "GLOO_",  "MPIR_CVAR_", "MPICH_",
                                   "NVSHMEM_",  "HCCL_",       "I_MPI_", "MV2_",       "FI_",
-                                  "PMIX_MCA_", "TP_SOCKET_",  "HYDRA_", "OFI_NCCL_"};
-constexpr std::array kNames = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ASCEND_RT_VISIBLE_DEVICES",
-                               "OPAL_PREFIX",          "RANK_TABLE_FILE",   "HPL_USE_NVSHMEM",
-                               "HPL_FCT_COMM_POLICY"};
-constexpr std::array kSearchPaths = {"PATH", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX",
-                                     "ASCEND_HOME_PATH"};
+                                  "PMIX_MCA_", "TP_SOCKET_",  "HYDRA_", "OFI_NCCL_",  "HSA_"};
+constexpr std::array kNames = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",    "ASCEND_RT_VISIBLE_DEVICES",
+                               "OPAL_PREFIX",          "RANK_TABLE_FILE",      "HPL_USE_NVSHMEM",
+                               "HPL_FCT_COMM_POLICY",  "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                               "GPU_DEVICE_ORDINAL"};
+constexpr std::array kSearchPaths = {"PATH",         "LD_LIBRARY_PATH",  "VIRTUAL_ENV",
+                                     "CONDA_PREFIX", "ASCEND_HOME_PATH", "ROCM_PATH"};
 
 // Of the user, the terminal and the session; then of a launcher or scheduler, which tell one process its
 // place.

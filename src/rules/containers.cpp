@@ -1,5 +1,6 @@
 #include "base/units.h"
 #include "rules/blame.h"
+#include "rules/pods.h"
 #include "rules/rules.h"
 
 namespace allclear {
@@ -54,6 +55,7 @@ bool find_isolated_containers(const Situation& situation, Diagnosis& diagnosis) 
 }
 
 void find_missing_container_options(const Situation& situation, Diagnosis& diagnosis) {
+  find_missing_pod_resources(situation, diagnosis);
   name_option(
       situation, diagnosis,
       {.cause = "shm-too-small",
@@ -94,11 +96,16 @@ void find_missing_container_options(const Situation& situation, Diagnosis& diagn
                   [](const View& outside, const View& inside, const Facts& /*facts*/) {
                     return lacking(outside.npus, inside.npus == 0, "NPU");
                   });
+  const auto uses_podman = [](const Facts& facts) {
+    return facts.containment && facts.containment->engine == "podman";
+  };
+  const bool podman = !situation.nodes_where(uses_podman).empty();
   for (const bool jetson : {false, true}) {
+    const char* dockers_option = jetson ? "--runtime nvidia" : "--gpus all";
     diagnosis.below_hardware |=
         name_option(situation, diagnosis,
                     {.cause = "gpu-not-visible", .summary = "On {}, the container lacks the node's GPUs."},
-                    jetson ? "--runtime nvidia" : "--gpus all",
+                    podman ? "--device nvidia.com/gpu=all" : dockers_option,
                     [&](const View& outside, const View& inside, const Facts& facts) {
                       // With devices and driver inside, something else hides them.
                       const bool absent = facts.gpus.devices.empty() &&

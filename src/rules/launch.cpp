@@ -1,8 +1,33 @@
+#include "base/files.h"
 #include "libraries/engines.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
 
 namespace allclear {
+namespace {
+
+void find_stale_copies(const Situation& situation, Diagnosis& diagnosis) {
+  // An executable can't be the same for two kinds of machine.
+  const System& head = situation.snapshot.facts(situation.fabric.nodes[0]).system;
+  const std::string& program = situation.snapshot.request.program;
+  const std::string hosts = situation.host_arguments(situation.fabric.nodes);
+  Finding* stale = blame_the_odd(
+      situation, diagnosis,
+      {.cause = "nodes-differ", .summary = "On {}, the program's file differs from the other nodes."},
+      [&](const Facts& facts) {
+        const bool comparable =
+            facts.system.architecture == head.architecture && !facts.program->fingerprint.empty();
+        return comparable ? "size and hash " + facts.program->fingerprint : "";
+      });
+  if (stale == nullptr) return;
+  stale->summary = replaced(stale->summary, "the program's file", program);
+  stale->fix = {
+      fmt::format("Copy the right one to all nodes. This copies its directory from here: allclear run {} "
+                  "--sync {} -- true",
+                  hosts, shell_quote(directory_of(program)))};
+}
+
+}  // namespace
 
 void find_launch_obstacles(const Situation& situation, const LaunchNeeds& needs, Diagnosis& diagnosis) {
   const auto report = [&](const char* cause, const char* summary, const char* advice,
@@ -59,6 +84,7 @@ void find_program_faults(const Situation& situation, Diagnosis& diagnosis) {
                         {.gpus = !with_kernels.empty() && !gpus_explained,
                          .mpi = program_uses(situation.snapshot, Engine::mpi)},
                         diagnosis);
+  if (situation.fabric.nodes.size() > 1) find_stale_copies(situation, diagnosis);
   const NodeIds opaque = situation.nodes_where(
       [](const Facts& facts) { return facts.program->wrapped && facts.program->executable.empty(); });
   if (!opaque.empty())

@@ -1,5 +1,6 @@
 #include "base/lists.h"
 #include "base/process.h"
+#include "inventory/ranges.h"
 #include "rules/rules.h"
 
 namespace allclear {
@@ -24,7 +25,7 @@ const std::array<LoginFault, 7> kLoginFaults = {{
     {{"Host key verification failed"},
      "ssh-host-key",
      "The host key of {0} isn't known to this machine.",
-     ""},
+     "setup"},
     {{"Connection refused"}, "ssh-unreachable", "Nothing listens on the ssh port of {0}.", "refused"},
     {{"connect to host", "timed out", "kex_exchange_identification", "Connection reset"},
      "ssh-unreachable",
@@ -33,7 +34,7 @@ const std::array<LoginFault, 7> kLoginFaults = {{
     {{"Permission denied (", "Too many authentication failures"},
      "ssh-auth",
      "ssh can't log in to {0} without asking for a password.",
-     ""},
+     "setup"},
     {{"password has expired", "Password change required", "account has expired"},
      "ssh-auth",
      "The account or its password has expired on {0}.",
@@ -74,14 +75,40 @@ const LoginFault kNoImage = {{}, "program-missing", "The image isn't on {0}.", "
 const LoginFault kEngineForbidden = {
     {}, "program-missing", "Your user may not use Docker on {0}.", "docker-group"};
 
-const LoginFault& classify(const NodeFailure& failure, const Access& access) {
-  const auto said = [&](const char* sign) {
-    return any(failure.output, [&](const std::string& line) { return contains(line, sign); });
-  };
-  if (failure.stage == Stage::container) {
-    if (said("permission denied while trying to connect")) return kEngineForbidden;
-    return contains(failure.what, "no image") && !said("daemon running") ? kNoImage : kNoContainer;
-  }
+const LoginFault kSudoRefused = {
+    {}, "program-missing", "sudo doesn't run the container engine on {0} without a password.", "sudo"};
+const LoginFault kNoMount = {{}, "program-missing", "A path of --mount is missing on {0}.", "mount"};
+const LoginFault kPodWaits = {{}, "ssh-unreachable", "The container of {0} isn't running.", "pod"};
+const LoginFault kPodForbidden = {{}, "ssh-auth", "Kubernetes doesn't let you run commands in {0}.", "pod"};
+const LoginFault kPodWithoutShell = {{}, "program-missing", "The image of {0} has no /bin/sh.", "pod"};
+const LoginFault kPodUnreached = {{}, "ssh-unreachable", "kubectl exec gave no shell in {0}.", "pod"};
+const LoginFault kPodLost = {{}, "ssh-unreachable", "The connection to {0} was lost half-way.", "pod"};
+
+bool has_said(const NodeFailure& failure, const char* sign) {
+  return any(failure.output, [&](const std::string& line) { return contains(line, sign); });
+}
+
+const LoginFault& classify_container(const NodeFailure& failure) {
+  if (has_said(failure, "sudo: ") || has_said(failure, "sudoers")) return kSudoRefused;
+  if (has_said(failure, "permission denied while trying to connect")) return kEngineForbidden;
+  if (contains(failure.what, "nothing to mount")) return kNoMount;
+  return contains(failure.what, "no image") && !has_said(failure, "daemon running") ? kNoImage : kNoContainer;
+}
+
+const LoginFault& classify_pod(const NodeFailure& failure, const Host& host) {
+  if (failure.stage != Stage::login) return kPodLost;
+  if (host.pod && !host.pod->waiting.empty()) return kPodWaits;
+  if (has_said(failure, "forbidden") || has_said(failure, "Unauthorized")) return kPodForbidden;
+  return has_said(failure, "\"/bin/sh\"") || has_said(failure, "`/bin/sh`") ? kPodWithoutShell
+                                                                            : kPodUnreached;
+}
+
+const LoginFault& classify(const NodeFailure& failure, const Host& host) {
+  const Access& access = host.access;
+  const auto said = [&](const char* sign) { return has_said(failure, sign); };
+  if (failure.stage == Stage::container) return classify_container(failure);
+  const bool has_gone = failure.silent || failure.stage == Stage::trials;
+  if (access.kubectl && (failure.stage == Stage::login || has_gone)) return classify_pod(failure, host);
   if (failure.stage == Stage::login && (access.srun || access.replaces_ssh())) {
     if (failure.status == kCouldNotStart || contains(failure.what, ": not found")) return kNoLauncher;
     return failure.silent ? kSilentLauncher : kFailedLauncher;
@@ -104,28 +131,26 @@ const LoginFault& classify(const NodeFailure& failure, const Access& access) {
   return said("GLIBC_") ? kNoLibrary : kNoAgent;
 }
 
-// Only for this machine alone: root has other keys for ssh.
-void advise_sudo(const Situation& situation, Finding& finding) {
-  const Snapshot& snapshot = situation.snapshot;
-  if (snapshot.nodes.size() > 1 ||
-      (snapshot.name(0) != snapshot.controller.host_name && snapshot.name(0) != "localhost"))
-    return;
-  const std::string program =
-      snapshot.request.program.empty() ? "" : " --program " + shell_quote(snapshot.request.program);
-  finding.advice = "docker-sudo";
-  finding.values["allclear"] =
-      snapshot.controller.executable.empty() ? "allclear" : shell_quote(snapshot.controller.executable);
-  finding.values["arguments"] = situation.host_arguments({0}) + program;
+std::string engine_command(const Host& host, const NodeFailure& failure) {
+  const std::string engine = failure.what.starts_with("podman") ? "podman" : "docker";
+  return host.access.sudo ? "sudo " + engine : engine;
 }
 
-Strings evidence_of(const std::string& name, const NodeFailure& failure) {
+// setup remembers what it is given, so it gets all hosts, and not only those that failed.
+std::string setup_arguments(const std::vector<Node>& nodes) {
+  const Strings arguments = mapped(nodes, [](const Node& node) { return host_argument(node.host); });
+  return join(mapped(fold_ranges(arguments), shell_quote), " ");
+}
+
+Strings evidence_of(const Host& host, const NodeFailure& failure) {
+  if (host.pod && !host.pod->waiting.empty()) return {host.name + ": " + host.pod->waiting};
   Strings said = failure.output;
   if (said.size() > 3) said.erase(said.begin(), said.end() - 3);
   if (said.empty() || failure.stage != Stage::login || failure.silent) {
     said.insert(said.begin(),
                 failure.what + (failure.status ? "; it " + describe_status(*failure.status) : ""));
   }
-  return mapped(said, [&](const std::string& line) { return name + ": " + line; });
+  return mapped(said, [&](const std::string& line) { return host.name + ": " + line; });
 }
 
 }  // namespace
@@ -135,7 +160,7 @@ void find_unreached_nodes(const Situation& situation, Diagnosis& diagnosis) {
   std::vector<std::pair<const LoginFault*, NodeIds>> groups;
   for (NodeId node = 0; node < nodes.size(); ++node) {
     if (!nodes[node].failure) continue;
-    const LoginFault* fault = &classify(*nodes[node].failure, nodes[node].host.access);
+    const LoginFault* fault = &classify(*nodes[node].failure, nodes[node].host);
     auto* group = first(groups, [&](const auto& each) { return each.first == fault; });
     (group != nullptr ? *group : groups.emplace_back(fault, NodeIds{})).second.push_back(node);
   }
@@ -148,13 +173,15 @@ void find_unreached_nodes(const Situation& situation, Diagnosis& diagnosis) {
                     .nodes = culprits,
                     .summary = fmt::format(fmt::runtime(fault->summary), situation.names(culprits))};
     for (const NodeId node : culprits)
-      append(finding.evidence, evidence_of(nodes[node].host.name, *nodes[node].failure));
+      append(finding.evidence, evidence_of(nodes[node].host, *nodes[node].failure));
     finding.evidence = first_few(finding.evidence);
     finding.advice = fault->advice;
     finding.values = {{"ssh", ssh_arguments(host)},
                       {"known_host", known_hosts_name(host)},
-                      {"image", shell_quote(host.access.image)}};
-    if (fault == &kEngineForbidden) advise_sudo(situation, finding);
+                      {"image", shell_quote(host.access.image)},
+                      {"engine", engine_command(host, *nodes[culprits[0]].failure)},
+                      {"kubectl", kubectl_line(host.access)},
+                      {"all", setup_arguments(nodes)}};
     diagnosis.findings.push_back(finding);
   }
 }

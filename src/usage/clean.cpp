@@ -18,6 +18,11 @@ CLI::App* declare_clean(CLI::App& app, CleanOptions& options) {
       ->type_name("NAME")
       ->allow_extra_args(false);
   clean->add_flag("--json", options.json, "Print one JSON object instead, and never ask");
+  clean->footer(
+      "Examples:\n"
+      "  allclear clean 'node[1-4]'\n"
+      "  allclear clean --match train.py --yes\n"
+      "  allclear clean --match ray");
   return clean;
 }
 

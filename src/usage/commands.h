@@ -18,6 +18,7 @@ struct Subcommand {
 // All of them, in the order of --help.
 std::vector<Subcommand> add_commands(CLI::App& app);
 
+Subcommand add_setup(CLI::App& app);
 Subcommand add_check(CLI::App& app);
 Subcommand add_bench(CLI::App& app);
 Subcommand add_env(CLI::App& app);

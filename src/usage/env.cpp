@@ -21,11 +21,16 @@ CLI::App* declare_env(CLI::App& app, EnvOptions& options) {
                                "shell (default), docker, env-file, nccl-conf, or mpirun [-- COMMAND...]")
                             ->type_name("FORMAT");
   CLI::Option* node =
-      env->add_option("--node", options.node, "Only this node's, fit for eval")->type_name("NAME");
+      env->add_option("--node", options.node, "Only this node's, fit for eval")->type_name("NODE");
   env->add_flag("--json", options.json, "Print one JSON object instead")->excludes(format)->excludes(node);
   CLI::Option* from =
       env->add_option("--from", options.from, "Plan from a snapshot, and touch no node")->type_name("FILE");
   for (CLI::Option* option : live) from->excludes(option);
+  env->footer(
+      "Examples:\n"
+      "  allclear env node1 node2\n"
+      "  eval \"$(allclear env node1 node2 --node node1)\"\n"
+      "  allclear env node1 node2 --format mpirun -- ./all_gather_perf");
   return env;
 }
 

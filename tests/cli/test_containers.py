@@ -1,7 +1,7 @@
 """--exec with real namespaces; --container and --image against a stand-in for the engines' command line."""
 
 import pytest
-from harness import ALLCLEAR, ROOT
+from harness import ROOT
 
 COMPLETE = "--network host --ipc host --gpus all --device /dev/infiniband --ulimit memlock=-1"
 # A /dev of the node's own, with what the drivers would put there.
@@ -13,8 +13,8 @@ def with_engine(cluster, engine="docker", options=COMPLETE, devices=False):
     """It hides the engines that this machine has."""
     for node in cluster.nodes:
         cluster.on(node, f"""mkdir ~/bin ~/containers ~/images; touch ~/images/train:1
-            ln -s /bin/false ~/bin/docker; ln -s /bin/false ~/bin/podman
-            ln -sf {ROOT}/tests/stand_ins/docker.sh ~/bin/{engine}; echo {options} > ~/containers/job
+            for each in $(type -ap docker podman); do mount --bind /dev/null $each; done
+            ln -s {ROOT}/tests/stand_ins/docker.sh ~/bin/{engine}; echo {options} > ~/containers/job
             echo 'PATH=~/bin:$PATH' >> ~/.bashrc; {DEVICES if devices else ""}""")
     return cluster
 
@@ -67,13 +67,21 @@ def test_a_running_container(lab, engine):
     cluster.assert_nothing_left()
 
 
-def test_a_user_who_may_not_use_docker_gets_a_line_to_paste(here, tmp_path):
+def test_a_user_who_types_sudo_docker(lab):
+    cluster = with_engine(lab("healthy"))
     refusal = "permission denied while trying to connect to the Docker daemon socket"
-    outcome = here(f"""printf '#!/bin/sh\\necho {refusal} >&2; exit 1' > docker; chmod +x docker
-        ln -s /bin/false podman
-        PATH=$PWD:$PATH allclear check --image hpl:24 --program /workspace/hpl.sh --json""")
-    fix = outcome.report["findings"][0]["fix"][0]
-    assert f"sudo {ALLCLEAR.resolve()} check " in fix and fix.endswith(" --image hpl:24 --program /workspace/hpl.sh")
+    for node in cluster.nodes:
+        cluster.on(node, f"""cd ~/bin; mv docker as-root; printf '#!/bin/sh\\necho {refusal} >&2; exit 1' > docker
+            printf '#!/bin/sh\\n[ "$1 $2" = "-n docker" ] && shift 2 && exec as-root "$@"' > sudo
+            chmod +x docker sudo""")
+    assert "--sudo" in check(cluster, "--image train:1")["findings"][0]["fix"][0]
+    assert check(cluster, "--image train:1 --sudo")["verdict"] == "clear"
+
+
+def test_an_engine_that_may_not_raise_limits(lab):
+    cluster = with_engine(lab("healthy"))
+    cluster.on("node2", "touch ~/rootless")
+    assert cluster.sh("PATH=~/bin:$PATH allclear run $LAB_NODES --image train:1 -- echo ran") == "ran\n" * 2
 
 
 def test_each_missing_option_is_named(lab):
@@ -94,16 +102,17 @@ def test_one_node_whose_container_lacks_the_network(lab):
 @pytest.mark.parametrize("engine, gpus", [("docker", "--gpus all"), ("podman", "--device nvidia.com/gpu=all")])
 def test_a_throw_away_container(lab, engine, gpus):
     cluster = with_engine(lab("healthy"), engine, devices=True)
-    devices = cluster.sh("PATH=~/bin:$PATH allclear run $LAB_NODES --image train:1 -- ls /dev/infiniband/")
+    devices = cluster.sh("cd /; PATH=~/bin:$PATH allclear run $LAB_NODES --image train:1 -- ls /dev/infiniband/")
     assert devices == "uverbs0\n" * 2
-    assert cluster.on("node2", "tail -1 ~/engine.log") == (
-        f"{engine} run --rm --interactive --env SSH_CONNECTION --network host --ipc host --cap-add SYS_NICE --ulimit "
-        f"memlock=-1 --ulimit stack=67108864 {gpus} --device /dev/infiniband --entrypoint /bin/sh train:1\n")
-    assert check(cluster, "--image other")["findings"][0]["fix"] == ["On node1 and node2: docker pull other"]
+    assert cluster.on("node2", "tail -1 ~/engine.log").endswith(
+        " --network host --ipc host --cap-add SYS_NICE --ulimit memlock=-1 --ulimit stack=67108864 "
+        f"{gpus} --device /dev/infiniband --entrypoint /bin/sh train:1\n")
+    assert check(cluster, "--image other")["findings"][0]["fix"] == [f"On node1 and node2: {engine} pull other"]
     assert " pull" not in cluster.on("node2", "cat ~/engine.log")
     cluster.assert_nothing_left()
 
 
-@pytest.mark.parametrize("arguments", ["--container=-it", "--container a --image b", "--image ''", "--exec 'x {host}'"])
+@pytest.mark.parametrize("arguments", ["--container=-it", "--container a --image b", "--image ''", "--exec 'x {host}'",
+                                       "--mount /a", "--image a --mount /a:b", "--image a --mount :/b", "--sudo"])
 def test_wrong_usage(here, arguments):
     assert here(f"allclear check {arguments}").status == 2

@@ -68,7 +68,10 @@ def clean_environment():
     """No settings of the developer's own MPI or NCCL, and no secrets, which `run` would name."""
     kept = ("PATH", "HOME", "USER", "LOGNAME", "TERM", "CI", "ALLCLEAR_", "LD_LIBRARY_PATH", "CUDA_", "PYTHON", "ASAN_")
     environment = {name: value for name, value in os.environ.items() if name.startswith(kept)}
-    return {**environment, "PATH": f"{BUILD}:{environment['PATH']}", "LC_ALL": "C.UTF-8"}
+    # Nor the developer's own hosts. The lab drops XDG_CONFIG_HOME again, as each node has its own home.
+    environment.pop("ALLCLEAR_HOSTS", None)
+    return {**environment, "PATH": f"{BUILD}:{environment['PATH']}", "LC_ALL": "C.UTF-8",
+            "XDG_CONFIG_HOME": f"{BUILD}/test-config"}
 
 
 def run_here(script, **more):

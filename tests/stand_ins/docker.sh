@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Docker's and Podman's documented command line, as far as allclear uses it, with namespaces for the container.
 # ~/containers/NAME holds the `run` options of a running one, and ~/images/NAME stands for an image.
+# With ~/rootless, it may not raise limits.
 set -euo pipefail
 echo "$(basename "$0") $*" >>~/engine.log
 
@@ -12,8 +13,11 @@ inside() {
       '--ipc host') shm= ;;
       '--device /dev/infiniband') unset 'hide[0]' ;;
       '--gpus all' | '--device nvidia.com/gpu=all') unset 'hide[1]' ;;
-      '--ulimit memlock=-1' | '--ulimit host') memlock=$(ulimit -l) ;;
-      --env\ *) [[ ! -v $2 ]] || variables+=("$2=${!2}") ;;
+      '--ulimit memlock=-1' | '--ulimit host')
+        [[ ! -e ~/rootless ]] || { echo "error setting rlimit type 8: operation not permitted" >&2 && exit 125; }
+        memlock=$(ulimit -l)
+        ;;
+      --env\ *=*) variables+=("$2") ;;
       --device\ * | --volume\ * | --ulimit\ stack=* | --cap-add\ * | --runtime\ *) ;;
       *) echo "unknown flag: $1" >&2 && exit 125 ;;
     esac
@@ -39,8 +43,10 @@ case "$1 $2" in
     inside "${options[@]}" "$3" "$4" "${@:6}"
     ;;
   'run --rm')
-    [[ $3 == --interactive && ${*: -3:1} == --entrypoint ]]
-    inside "${@:4:$#-6}" "${*: -2:1}"
+    shift 2
+    [[ $1 != --interactive ]] || shift
+    [[ ${*: -3:1} == --entrypoint ]]
+    inside "${@:1:$#-3}" "${*: -2:1}"
     ;;
   *) echo "unknown command: $1" >&2 && exit 125 ;;
 esac

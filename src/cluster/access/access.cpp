@@ -8,7 +8,7 @@ namespace allclear {
 namespace {
 
 const AccessMethod& method_for(const Host& host) {
-  for (const AccessMethod* method : {&kExecAccess, &kSrunAccess, &kLocalAccess, &kSshAccess}) {
+  for (const AccessMethod* method : {&kKubectlAccess, &kExecAccess, &kSrunAccess, &kLocalAccess}) {
     if (method->applies_to(host)) return *method;
   }
   return kSshAccess;
@@ -17,6 +17,8 @@ const AccessMethod& method_for(const Host& host) {
 }  // namespace
 
 bool needs_no_shell(const Host& host) { return host.access == Access{} && kLocalAccess.applies_to(host); }
+
+bool uses_ssh(const Host& host) { return &method_for(host) == &kSshAccess; }
 
 Command shell_command(const Host& host, const Timeouts& timeouts) {
   const AccessMethod& method = method_for(host);

@@ -18,6 +18,8 @@ struct Timeouts {
 // Whether the agent can be a child of this process.
 bool needs_no_shell(const Host& host);
 
+bool uses_ssh(const Host& host);
+
 // With the host's name for {host}. No name means anything to a shell.
 std::string with_host(const std::string& text, const Host& host);
 // The command of --exec, with a shell to run.

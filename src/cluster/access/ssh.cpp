@@ -25,12 +25,7 @@ Command ssh_shell(const Host& host, const Timeouts& timeouts) {
   option("IgnoreUnknown=*");
   option("RemoteCommand=none");
   option("LogLevel=ERROR");  // A quieter level hides why a login failed; a louder one prints the banner.
-  if (host.address) {
-    option("HostName=" + host.address->text());
-    option("HostKeyAlias=" + host.name);
-  }
-  if (host.ssh_port) append(arguments, {"-p", std::to_string(*host.ssh_port)});
-  if (!host.user.empty()) append(arguments, {"-l", host.user});
+  append(arguments, ssh_destination_options(host));
   // The remote command is one plain word, so it means the same to csh and fish. The script follows on stdin.
   append(arguments, {"--", host.name, "/bin/sh"});
 
@@ -44,7 +39,15 @@ Command ssh_shell(const Host& host, const Timeouts& timeouts) {
 
 }  // namespace
 
-const AccessMethod kSshAccess = {
-    .applies_to = [](const Host& /*host*/) { return true; }, .shell = ssh_shell, .sets_ssh_connection = true};
+Strings ssh_destination_options(const Host& host) {
+  Strings options;
+  if (host.address)
+    append(options, {"-o", "HostName=" + host.address->text(), "-o", "HostKeyAlias=" + host.name});
+  if (host.ssh_port) append(options, {"-p", std::to_string(*host.ssh_port)});
+  if (!host.user.empty()) append(options, {"-o", "User=" + host.user});
+  return options;
+}
+
+const AccessMethod kSshAccess = {.shell = ssh_shell, .sets_ssh_connection = true};
 
 }  // namespace allclear

@@ -140,7 +140,7 @@ class Agent {
     } else if (frame.kind == FrameKind::spawn) {
       status = open_channel(frame);
     } else if (frame.kind == FrameKind::sweep) {
-      send({.kind = FrameKind::sweep, .value = signal_descendants(frame.value)});
+      sweep(frame.value);
     } else if (frame.kind == FrameKind::release) {
       if (auto released = channels_.extract(frame.channel)) released.mapped().send_signal(SIGKILL);
     } else if (const auto channel = channels_.find(frame.channel); channel != channels_.end()) {
@@ -149,6 +149,13 @@ class Agent {
     heard_at_ = now();
     silence_ = frame.kind == FrameKind::hold ? Deadline::never() : Deadline::in(setup_.silence_seconds);
     return status;
+  }
+
+  void sweep(int signal) {
+    const int survivors = signal_descendants(signal);
+    const auto groups = mapped(channels_, [](const auto& entry) { return entry.second.group(); });
+    const std::string strays = survivors > 0 ? join(names_outside_groups(groups), "\n") : "";
+    send({.kind = FrameKind::sweep, .value = survivors, .payload = strays});
   }
 
   Status set_up(std::string_view payload) {

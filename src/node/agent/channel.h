@@ -28,6 +28,8 @@ class Channel {
   // To its process group. An attached process is also killed when the channel goes.
   void send_signal(int signal);
   [[nodiscard]] pid_t pid() const { return pid_; }
+  // Its process group, or 0 if that is known to be empty.
+  [[nodiscard]] pid_t group() const { return group_; }
   void exited(int status);
 
   // Tells the controller when what is left of a rank has changed. To be called in every turn of the loop.

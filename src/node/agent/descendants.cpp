@@ -54,6 +54,14 @@ int signal_descendants(int signal) {
   return count;
 }
 
+Strings names_outside_groups(const std::vector<pid_t>& groups) {
+  Strings names;
+  for (const ProcessEntry& process : own_descendants()) {
+    if (process.state != 'Z' && !has(groups, process.group)) add_once(names, process.name);
+  }
+  return names;
+}
+
 void signal_group(pid_t group, int signal) {
   for (const ProcessEntry& process : own_descendants()) {
     if (process.group == group) signal_process(process.pid, process.start_ticks, signal);

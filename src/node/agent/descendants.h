@@ -4,11 +4,15 @@
 
 #include <string>
 
+#include "base/text.h"
+
 namespace allclear {
 
 // In a subreaper, the descendants include whatever forked twice or called setsid.
 // Returns how many live ones there are. Signal 0 only counts.
 int signal_descendants(int signal);
+// The names of the live ones that are in none of these process groups, each name once.
+Strings names_outside_groups(const std::vector<pid_t>& groups);
 
 // To those in a process group whose leader is no child of ours, so that its number may have been reused.
 void signal_group(pid_t group, int signal);

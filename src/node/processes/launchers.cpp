@@ -16,6 +16,7 @@ constexpr std::array kDaemons = {"orted", "prted", "hydra_pmi_proxy"};
 constexpr std::array kPmixLaunchers = {"orterun", "prterun", "prte",  "mpirun",
                                        "mpiexec", "orted",   "prted", "slurmstepd"};
 constexpr std::array kPmiLaunchers = {"mpiexec.hydra", "mpiexec", "mpirun", "hydra_pmi_proxy", "slurmstepd"};
+constexpr std::array kRayDaemons = {"raylet", "gcs_server"};
 // They take in orphans, and start no ranks.
 constexpr std::array kAdopters = {"systemd",         "init",  "tini", "docker-init", "dumb-init",
                                   "containerd-shim", "conmon"};
@@ -149,6 +150,14 @@ std::optional<LauncherTracer::Marks> LauncherTracer::marks_of(const ProcessDetai
   const bool is_socket = held != process.open_files.end() && held->second.starts_with("socket:");
   return Marks{kPmi, join({value("PMI_RANK"), value("PMI_SIZE"), value("PMI_JOBID")}, " "),
                is_socket ? held->second : ""};
+}
+
+bool is_part_of_ray(const ProcessDetails& process) {
+  const Strings& words = process.arguments;
+  if (is_one_of(process, kRayDaemons) || (!words.empty() && words[0].starts_with("ray::"))) return true;
+  if (!process.executable.starts_with("python") || words.size() < 3) return false;
+  const std::string& script = words[1] == "-u" ? words[2] : words[1];
+  return contains(script, "-packages/ray/") || words[2] == "ray.util.client.server";
 }
 
 bool serves_sessions(const ProcessDetails& process) { return is_one_of(process, kSessionServers); }
@@ -291,6 +300,11 @@ Lineage LauncherTracer::trace(const ProcessDetails& process) const {
   for (const char* launcher : {kPmix, kPmi, kTorch}) {
     if (could_launch(process, launcher))
       return {ProcessRole::launcher, launcher, LauncherState::alive, "it is a launcher"};
+  }
+  if (is_part_of_ray(process)) {
+    return {is_one_of(process, kRayDaemons) ? ProcessRole::daemon : ProcessRole::other, "Ray",
+            LauncherState::alive,
+            "it is part of a Ray cluster that was started by hand; --match ray ends that"};
   }
   return {.evidence = "it bears no launcher's marks"};
 }

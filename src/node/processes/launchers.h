@@ -43,6 +43,9 @@ class LauncherTracer {
   std::string own_pid_namespace_;
 };
 
+// One of Ray's daemons, helpers or workers. A script that uses Ray is none.
+bool is_part_of_ray(const ProcessDetails& process);
+
 // A display server, sshd, a terminal multiplexer: what people's sessions depend on.
 bool serves_sessions(const ProcessDetails& process);
 

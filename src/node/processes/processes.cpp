@@ -93,6 +93,7 @@ std::string script_of(const ProcessDetails& process) {
 
 // The kernel's name for a process is cut to 15 characters.
 bool is_called(const ProcessDetails& process, const std::string& name) {
+  if (name == "ray" && is_part_of_ray(process)) return true;
   const std::string script = script_of(process);
   if (name == "torchrun" && (script == "torch.distributed.run" || script == "torch.distributed.launch"))
     return true;
