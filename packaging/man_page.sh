@@ -18,14 +18,15 @@ allclear \\- make a GPU cluster communicate, and name the cause when it can't
 The nodes need ssh and nothing else. Start with
 .BR "allclear check node1 node2" .
 A HOST is [user@]name[:ssh\\-port], an address, or a range such as node[01\\-16].
-With none, it is the Slurm allocation, or this machine.
+With none, they are those of the Slurm allocation, of ALLCLEAR_HOSTS, or of allclear setup; or else this machine.
 .SH COMMANDS
 END
-  for command in $("$1" --help | sed -n '/^subcommands/I,$s/^  \([a-z]\+\) .*/\1/p'); do
+  for command in $("$1" completion --for ''); do
     echo ".SS allclear $command"
-    # Each option becomes a tagged paragraph.
-    "$1" "$command" --help | as_roff |
-      sed -E -e '/^$/d' -e 's/^[A-Z][A-Za-z\\ -]*:( .*)?$/.PP\n&/' -e 's/^  ([^ ]+( [^ ]+)*) */.TP\n\1\n/' -e 's/^ +//' | sed '/^$/d'
+    # The examples keep their lines, and each option becomes a tagged paragraph.
+    "$1" "$command" --help | as_roff | sed -E \
+      -e '/^Examples:$/,/^$/{s/^Examples:$/.PP\n&\n.nf/; s/^$/.fi/; b}' \
+      -e 's/^[A-Z][A-Za-z\\ -]*:( .*)?$/.PP\n&/' -e 's/^  ([^ ]+( [^ ]+)*) */.TP\n\1\n/' -e 's/^ +//' | sed '/^$/d'
   done
   cat <<'END'
 .SH EXIT STATUS

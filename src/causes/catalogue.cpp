@@ -133,6 +133,25 @@ Status check_dots(std::string_view toml) {
   return Done{};
 }
 
+bool lacks_a_value(const std::string& text, const Placeholders& values) {
+  return any(split(after(text, "{"), "{"), [&](const std::string& rest) {
+    const size_t close = rest.find('}');
+    return close != std::string::npos && !values.contains(rest.substr(0, close));
+  });
+}
+
+// "Look at both ends: ethtool {port}" is sound advice without its command, if no port is known.
+std::string without_unusable_command(const std::string& text, const Placeholders& values) {
+  constexpr size_t kMinWordsOfAdvice = 8;
+  const size_t colon = text.find(": ");
+  if (colon == std::string::npos || !lacks_a_value(text.substr(colon), values)) return text;
+  const std::string sentence = text.substr(0, colon);
+  const size_t full_stop = sentence.rfind(". ");
+  if (full_stop != std::string::npos) return sentence.substr(0, full_stop + 1);
+  const bool stands_alone = words(sentence).size() >= kMinWordsOfAdvice && !sentence.ends_with(" with");
+  return stands_alone ? sentence + "." : text;
+}
+
 std::vector<Cause> parse_built_in(const Files& files) {
   return mapped(files, [](const auto& file) {
     auto cause = parse_cause(file.first, file.second);
@@ -204,8 +223,11 @@ std::string fill_placeholders(const std::string& text, const Placeholders& value
 }
 
 Strings advice(const Cause& cause, std::string_view where, const Placeholders& values) {
-  return mapped(filtered(cause.fixes, [&](const Advice& fix) { return fix.where == where; }),
-                [&](const Advice& fix) { return fill_placeholders(fix.text, values); });
+  Placeholders known = values;
+  known.insert({{"nodes", "the nodes"}, {"variable", "that variable"}, {"hosts", "HOSTS"}});
+  return mapped(
+      filtered(cause.fixes, [&](const Advice& fix) { return fix.where == where; }),
+      [&](const Advice& fix) { return fill_placeholders(without_unusable_command(fix.text, known), known); });
 }
 
 Strings advice(std::string_view cause, std::string_view where, const Placeholders& values) {

@@ -9,8 +9,10 @@
 #include "report/json_report.h"
 #include "report/markdown_report.h"
 #include "report/node_lists.h"
+#include "report/prometheus.h"
 #include "report/redaction.h"
 #include "report/terminal_report.h"
+#include "rules/passive.h"
 
 namespace allclear {
 namespace {
@@ -36,50 +38,83 @@ Status store_healthy(const CheckOptions& options, const Assessment& assessment) 
 
 Status check_files(const CheckOptions& options) {
   const NamedFile from{"--from", options.from};
+  const NamedFile baseline{"--baseline", options.baseline};
   const NamedFile save{"--save", options.save};
   const NamedFile html{"--html", options.html};
   const NamedFile healthy{"--healthy", options.healthy};
-  // A snapshot may replace a snapshot, and a hostfile a hostfile.
-  Status status = check_outputs({save, html}, hostfiles_of(options.target));
-  if (status) status = check_outputs({html, healthy}, {from, save});
-  return status;
+  const NamedFile prometheus{"--prometheus", options.prometheus};
+  // --save may replace the snapshot of --from, and --healthy a hostfile.
+  std::vector<NamedFile> inputs = hostfiles_of(options.target);
+  inputs.push_back(baseline);
+  const Status status = check_outputs({save, html, prometheus}, inputs);
+  if (!status) return status.error();
+  return check_outputs({html, healthy, prometheus}, {from, save, baseline});
 }
 
-// The hostfile and the list are for use, and not for sharing, so they are never redacted.
-int report(const CheckOptions& options, const Assessment& real, const Assessment& shown) {
+Result<Snapshot> observe_or_load(const CheckOptions& options) {
+  if (options.from) return load_snapshot(*options.from);
+  CheckRequest request = options.request;
+  request.curve = options.html.has_value();
+  SurveyRequest survey = survey_for(options.target, request.program);
+  survey.passive = request.passive;
+  // Trying a port would take it for a moment.
+  if (request.passive) survey.ports.clear();
+  return examine_target(options.target, request, survey, Depth::proof);
+}
+
+Snapshot without_names(Snapshot snapshot) {
+  // An old snapshot doesn't say where it was made, and that is most often here.
+  if (snapshot.controller.host_name.empty()) snapshot.controller = this_controller();
+  return redacted(std::move(snapshot), random_hex(16));
+}
+
+// The hostfile, the list and the gauges are for use, and not for sharing, so they are never redacted.
+std::string text_for_stdout(const CheckOptions& options, const Assessment& real, const Assessment& shown,
+                            const History* history) {
+  if (options.json) return json_report(shown, {.history = history});
+  if (options.markdown) return markdown_report(shown, history);
+  if (options.exclude_list) return exclude_list(real);
+  return terminal_report(shown, Look::of(STDOUT_FILENO), history);
+}
+
+int report(const CheckOptions& options, const Assessment& real, const Assessment& shown,
+           const History* history = nullptr) {
   const Status saved = options.save ? save_snapshot(shown.situation.snapshot, *options.save) : Done{};
   const bool good = real.verdict == Verdict::clear || (real.verdict == Verdict::usable && !options.strict);
-  int status = print(options.json           ? json_report(shown)
-                     : options.markdown     ? markdown_report(shown)
-                     : options.exclude_list ? exclude_list(real)
-                                            : terminal_report(shown, Look::of(STDOUT_FILENO)),
-                     good ? 0 : kExitFailed);
+  const bool worse = history != nullptr && history->is_worse();
+  int status = print(text_for_stdout(options, real, shown, history), good && !worse ? 0 : kExitFailed);
   if (options.exclude_list) report_to_stderr(shown.diagnosis);
-  for (const Status& stored : {saved ? saved : saved.error().within("--save"), store_healthy(options, real),
-                               store("--html", options.html, [&] { return html_report(shown); })}) {
+  for (const Status& stored :
+       {saved ? saved : saved.error().within("--save"), store_healthy(options, real),
+        store("--html", options.html, [&] { return html_report(shown, history); }),
+        store("--prometheus", options.prometheus, [&] { return prometheus_report(real, history); })}) {
     if (!stored) status = complain(stored.error());
   }
   return status;
+}
+
+int check_against_baseline(const CheckOptions& options, const std::string& path) {
+  const auto baseline = load_snapshot(path);
+  if (!baseline) return complain(baseline.error().within("--baseline"));
+  const auto snapshot = observe_or_load(options);
+  if (!snapshot) return complain(snapshot.error());
+  Assessment assessment = assess_check(*snapshot);
+  const auto history = compare_with_earlier(assess_check(*baseline), assessment);
+  if (!history) return complain(history.error().within("--baseline " + path));
+  return report(options, assessment, assessment, &*history);
 }
 
 }  // namespace
 
 int run_check(const CheckOptions& options) {
   if (const Status files = check_files(options); !files) return complain(files.error());
-  CheckRequest request = options.request;
-  request.curve = options.html.has_value();
-  const auto snapshot = options.from
-                            ? load_snapshot(*options.from)
-                            : examine_target(options.target, request,
-                                             survey_for(options.target, request.program), Depth::proof);
+  if (options.baseline) return check_against_baseline(options, *options.baseline);
+  const auto snapshot = observe_or_load(options);
   if (!snapshot) return complain(snapshot.error());
-  const Assessment assessment(*snapshot);
+  const Assessment assessment = assess_check(*snapshot);
   if (!options.redact) return report(options, assessment, assessment);
-  Snapshot anonymous = *snapshot;
-  // An old snapshot doesn't say where it was made, and that is most often here.
-  if (anonymous.controller.host_name.empty()) anonymous.controller = this_controller();
-  anonymous = redacted(std::move(anonymous), random_hex(16));
-  return report(options, assessment, Assessment(anonymous));
+  const Snapshot anonymous = without_names(*snapshot);
+  return report(options, assessment, assess_check(anonymous));
 }
 
 }  // namespace allclear

@@ -16,6 +16,8 @@ struct CheckOptions {
   std::optional<std::string> save;
   std::optional<std::string> from;
   std::optional<std::string> healthy;
+  std::optional<std::string> baseline;
+  std::optional<std::string> prometheus;
 };
 
 int run_check(const CheckOptions& options);

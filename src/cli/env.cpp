@@ -48,6 +48,8 @@ int run_env(const EnvOptions& options) {
   if (as_line && options.node) return complain({"the mpirun line is for all nodes, so it takes no --node"});
   const auto snapshot = observe(options);
   if (!snapshot) return complain(snapshot.error());
+  if (snapshot->request.passive)
+    return complain({"--from: a passive check knows no cabling; save a snapshot without --passive"});
   const Assessment assessment(*snapshot, Depth::plan);
   const bool broken = assessment.verdict == Verdict::broken;
   if (options.json) return print(json_report(assessment), broken ? kExitFailed : 0);

@@ -6,6 +6,7 @@
 #include "cluster/network_trials.h"
 #include "cluster/reach.h"
 #include "libraries/tuning_fit.h"
+#include "model/dates.h"
 #include "model/tuning.h"
 #include "schedule/repeats.h"
 
@@ -78,15 +79,15 @@ Controller this_controller() {
 Result<Snapshot> examine(Cluster& cluster, const CheckRequest& request, const SurveyRequest& survey,
                          Depth depth) {
   const double start = now();
-  Snapshot snapshot{
-      .allclear_version = ALLCLEAR_VERSION, .request = request, .nodes = reach_and_survey(cluster, survey)};
+  Snapshot snapshot{.allclear_version = ALLCLEAR_VERSION, .date = current_date(), .request = request};
+  snapshot.nodes = reach_and_survey(cluster, survey);
   snapshot.controller = this_controller();
   const auto tunings = load_tuning(tuning_path(), snapshot.host_names());
   if (!tunings) return Error{tunings.error().message + "; correct or delete that file"};
   apply_tunings(*tunings, snapshot);
   snapshot.out_of_time = any(snapshot.nodes, [](const Node& node) { return !node.facts && !node.failure; });
   Scheduler scheduler(depth);
-  while (!snapshot.out_of_time && cluster.interruption() == 0) {
+  while (!request.passive && !snapshot.out_of_time && cluster.interruption() == 0) {
     auto step = scheduler.next(snapshot);
     if (!step) break;
     snapshot.out_of_time = cluster.out_of_time();

@@ -52,8 +52,9 @@ struct CheckRequest {
   std::vector<Variable> tuned;  // What `bench --tune` has stored for these nodes.
   Strings tuning_notices;       // Which of those results are used, and which no longer fit.
   FabricChoice fabric;
+  bool passive = false;  // Only survey the nodes, and run no trial.
   ALLCLEAR_FIELDS(engine, fabric, use_busy_gpus, timeout_seconds, program, all_pairs, curve, tuned,
-                  tuning_notices)
+                  tuning_notices, passive)
 };
 
 // Where allclear itself ran, which may be none of the nodes.
@@ -76,6 +77,7 @@ struct SnapshotHeader {
 struct Snapshot {
   int allclear_snapshot = kSnapshotFormat;
   std::string allclear_version;
+  std::string date;  // When the check began, as model/dates.h writes it. Empty in the first release's files.
   CheckRequest request;
   std::vector<Node> nodes;
   std::vector<ProbeRound> probe_rounds;
@@ -86,7 +88,7 @@ struct Snapshot {
   bool out_of_time = false;
   double seconds = 0;
   Controller controller;
-  ALLCLEAR_FIELDS(allclear_snapshot, allclear_version, request, nodes, probe_rounds, links, rdma_links,
+  ALLCLEAR_FIELDS(allclear_snapshot, allclear_version, date, request, nodes, probe_rounds, links, rdma_links,
                   device_trials, collectives, out_of_time, seconds, controller)
 
   // The nodes that were surveyed and are still there.

@@ -70,11 +70,12 @@ class Picture {
       if (segments[i].nodes.size() != 2) continue;
       left_width_ = std::max(left_width_, display_width(end_text(branches_of(segments[i])[0], true)));
       label_width_ = std::max(label_width_, display_width(label_of(situation_, segments[i])));
+      right_width_ = std::max(right_width_, display_width(end_text(branches_of(segments[i])[1], false)));
     }
     for (size_t i = 0; i < shown; ++i) {
       const bool first_of_role = i == 0 || segments[i].role != segments[i - 1].role;
       page_.column(2).add(first_of_role ? name_of(segments[i].role) : "", Ink::bold).column(kIndent);
-      segments[i].nodes.size() == 2 ? draw_cable(segments[i]) : draw_switch(segments[i]);
+      draw_segment(segments[i]);
     }
     if (shown < segments.size())
       page_.column(kIndent).add(fmt::format("... and {} more", segments.size() - shown)).end_line();
@@ -107,35 +108,40 @@ class Picture {
     return node_first ? nodes + " " + branch.first : branch.first + " " + nodes;
   }
 
-  void draw_cable(const Segment& segment) {
-    const auto ends = branches_of(segment);
-    const std::string left = end_text(ends[0], true);
+  [[nodiscard]] bool fits(size_t width) const { return kIndent + width <= page_.look().width; }
+
+  // A cable takes one line where there is room, two with its label below, or else one for each end.
+  void draw_segment(const Segment& segment) {
+    constexpr size_t kShortestWire = 4;  // With a space on each side.
+    const size_t ends = left_width_ + kShortestWire + right_width_;
+    if (segment.nodes.size() != 2 || !fits(ends)) {
+      draw_branches(segment);
+      return;
+    }
+    const auto branches = branches_of(segment);
+    const std::string left = end_text(branches[0], true);
     const std::string label = label_of(situation_, segment);
-    page_
-        .add(fmt::format("{} {} {} {} {}", left,
-                         repeated(wire(segment), 2 + left_width_ - display_width(left)), label,
-                         repeated(wire(segment), 2 + label_width_ - display_width(label)),
-                         end_text(ends[1], false)),
-             ink(segment))
-        .end_line();
+    const bool one_line = fits(ends + label_width_ + kShortestWire);
+    Strings parts = {left, repeated(wire(segment), 2 + left_width_ - display_width(left))};
+    if (one_line) append(parts, {label, repeated(wire(segment), 2 + label_width_ - display_width(label))});
+    parts.push_back(end_text(branches[1], false));
+    page_.add(join(parts, " "), ink(segment)).end_line();
+    if (!one_line) page_.column(kIndent + 2).paragraph(label, Ink::faint).end_line();
   }
 
-  void draw_switch(const Segment& segment) {
+  void draw_branches(const Segment& segment) {
     const bool fabric = segment.role == Network::fabric;
-    page_
-        .add(fmt::format("switch: {}, {}", counted(segment.nodes.size(), "node"),
-                         label_of(situation_, segment)),
-             ink(segment))
-        .end_line();
+    const std::string kind =
+        segment.nodes.size() == 2 ? "cable: " : "switch: " + counted(segment.nodes.size(), "node") + ", ";
+    page_.paragraph(kind + label_of(situation_, segment), ink(segment)).end_line();
     const Strings branches =
         first_few(mapped(branches_of(segment), [&](const auto& branch) { return end_text(branch, false); }),
                   kMaxBranches);
     for (const std::string& branch : branches) {
       const bool last = &branch == &branches.back();
       const char* corner = !page_.look().unicode ? "+" : fabric ? (last ? "╚" : "╠") : (last ? "└" : "├");
-      page_.column(kIndent + 1)
-          .add(fmt::format("{}{} {}", corner, repeated(wire(segment), 2), branch), ink(segment))
-          .end_line();
+      page_.column(kIndent + 1).add(corner + repeated(wire(segment), 2) + " ", ink(segment));
+      page_.paragraph(branch, ink(segment)).end_line();
     }
   }
 
@@ -143,6 +149,7 @@ class Picture {
   Page& page_;
   size_t left_width_ = 0;
   size_t label_width_ = 0;
+  size_t right_width_ = 0;
 };
 
 }  // namespace

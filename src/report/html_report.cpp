@@ -25,7 +25,7 @@ h1 { font-size: 1.6em; margin: 0; } h2 { font-size: 1.15em; margin: 1.8em 0 .5em
 h1 small, h3 small { font-weight: normal; font-size: .85em; color: var(--faint); }
 p, ul { margin: .4em 0; } p.faint, article li { color: var(--faint); }
 article { border-left: 4px solid var(--tone); background: var(--card); padding: .7em 1em; margin: .8em 0; border-radius: 4px; }
-.clear { --tone: var(--good); } .usable, .warning { --tone: var(--warn); } .note { --tone: var(--faint); }
+.clear { --tone: var(--good); } .usable, .warning { --tone: var(--warn); } .note, .unknown { --tone: var(--faint); }
 .degraded, .broken, .error { --tone: var(--bad); } b { color: var(--tone); }
 pre { font-size: 13px; margin: .2em 0; white-space: pre-wrap; }
 dl { display: grid; grid-template-columns: 7em minmax(0, 1fr); gap: .2em 1em; } dt { font-weight: 600; } dd { grid-column: 2; margin: 0; }
@@ -33,6 +33,7 @@ figure { margin: 0; overflow-x: auto; }
 svg { font-size: 12px; fill: var(--ink); display: block; }
 svg .faint { fill: var(--faint); } svg .bad { fill: var(--bad); } svg .warn { fill: var(--warn); } svg .good { fill: var(--good); }
 svg .first { fill: var(--line); } svg .second { fill: var(--second); } svg .empty { fill: var(--rule); }
+svg text.bad { font-weight: 600; }
 svg .node { fill: var(--card); stroke: var(--faint); } svg .culprit { fill: var(--card); stroke: var(--bad); stroke-width: 2; }
 svg path { fill: none !important; stroke: var(--rule); } svg path.first { stroke: var(--line); stroke-width: 2.5; }
 svg path.second { stroke: var(--second); stroke-width: 2.5; } svg path.faint { stroke: var(--faint); stroke-width: 1.5; }
@@ -74,21 +75,22 @@ std::string of_drawing(const char* title, const Drawing& drawing) {
 
 }  // namespace
 
-std::string html_report(const Assessment& assessment) {
+std::string html_report(const Assessment& assessment, const History* history) {
   const Situation& situation = assessment.situation;
-  const Summary summary = summarise(assessment);
-  const std::string verdict = name_of(assessment.verdict);
+  const Summary summary = summarise(assessment, history);
+  const std::string verdict = lower(summary.verdict);
   std::string page(kHead);
   page += fmt::format("<title>allclear: {0}</title>\n<h1 class=\"{0}\"><b>{1}</b><small>{2}</small></h1>\n",
-                      verdict, upper(verdict), summary.after_verdict);
+                      verdict, summary.verdict, as_html(summary.after_verdict));
   page += fmt::format("<p class=\"faint\">{}, checked by allclear {}</p>\n",
                       counted(situation.snapshot.nodes.size(), "node"),
                       as_html(situation.snapshot.allclear_version));
   page += join(mapped(assessment.diagnosis.findings, of_finding), "");
-  page += "<dl>" + of_sections(summary.nodes) + of_sections(summary.figures) + "</dl>\n";
+  page += "<dl>" + of_sections(summary.changes) + of_sections(summary.nodes) + of_sections(summary.figures) +
+          "</dl>\n";
   page += of_drawing("Cabling", cabling_drawing(assessment));
   page += of_drawing("Bandwidth against message size", bandwidth_drawing(situation));
-  page += of_drawing("Links", heat_drawing(situation));
+  page += of_drawing("Links", heat_drawing(assessment));
   return page + "<h2>Details</h2>\n<dl>" + of_sections(summary.settings) + of_sections(summary.remarks) +
          "</dl>\n</html>\n";
 }

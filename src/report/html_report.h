@@ -1,10 +1,10 @@
 #pragma once
 
-#include "rules/assessment.h"
+#include "rules/changes.h"
 
 namespace allclear {
 
 // One page that loads nothing and runs no script.
-std::string html_report(const Assessment& assessment);
+std::string html_report(const Assessment& assessment, const History* history = nullptr);
 
 }  // namespace allclear

@@ -5,6 +5,7 @@
 #include "base/lists.h"
 #include "report/json_parts.h"
 #include "rules/bandwidth.h"
+#include "rules/passive.h"
 #include "topology/pairs.h"
 
 namespace allclear {
@@ -136,6 +137,22 @@ Json process_json(const Snapshot& snapshot, const FoundProcess& found) {
   return json;
 }
 
+Json date_json(const std::string& date) { return date.empty() ? Json() : Json(date); }
+
+void add_history(const History* history, Json& json) {
+  json["baseline"] = Json();
+  json["changes"] = Json::array();
+  if (history == nullptr) return;
+  json["baseline"] = {{"date", date_json(history->date)}, {"worse", history->is_worse()}};
+  json["changes"] = list_of(history->changes, [](const Change& change) {
+    return Json{{"node", change.node},
+                {"what", change.what},
+                {"before", change.before},
+                {"after", change.after},
+                {"worse", change.is_worse()}};
+  });
+}
+
 }  // namespace
 
 std::string json_error(const std::string& verdict, const std::string& error) {
@@ -144,6 +161,9 @@ std::string json_error(const std::string& verdict, const std::string& error) {
                            "healthy", "not_checked", "processes", "repairs"})
     json[list] = Json::array();
   json["ceiling"] = {{"busbw", Json()}, {"share", Json()}, {"basis", "nothing was measured"}};
+  add_history(nullptr, json);
+  json["date"] = Json();
+  json["passive"] = false;
   json["seconds"] = 0;
   return json_text(json);
 }
@@ -151,7 +171,10 @@ std::string json_error(const std::string& verdict, const std::string& error) {
 std::string json_report(const Situation& situation, const Diagnosis& diagnosis, Verdict verdict,
                         const JsonExtras& extras) {
   const Snapshot& snapshot = situation.snapshot;
-  Json json = {{"schema", 1}, {"verdict", name_of(verdict)}, {"nodes", Json::array()}};
+  Json json = {{"schema", 1}, {"verdict", verdict_name(snapshot, verdict)}};
+  json["date"] = date_json(snapshot.date);
+  json["passive"] = snapshot.request.passive;
+  json["nodes"] = Json::array();
   for (NodeId node = 0; node < snapshot.nodes.size(); ++node)
     json["nodes"].push_back(node_json(situation, node));
   json["segments"] = list_of(situation.fabric.cabling.segments, [&](const Segment& segment) {
@@ -184,6 +207,7 @@ std::string json_report(const Situation& situation, const Diagnosis& diagnosis, 
                                  {"command", with_sudo(step)},
                                  {"applied", extras.applied}});
   }
+  add_history(extras.history, json);
   json["seconds"] = std::round(snapshot.seconds * 1000) / 1000;
   return json_text(json);
 }

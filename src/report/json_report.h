@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rules/assessment.h"
+#include "rules/changes.h"
 #include "rules/leftovers.h"
 #include "schedule/bench_plan.h"
 
@@ -12,6 +13,7 @@ struct JsonExtras {
   StepsByNode repairs;
   bool applied = false;
   std::vector<Figure> figures;
+  const History* history = nullptr;
 };
 
 // The public object of `--json`; docs/json.md describes it. Fields may be added, never changed.

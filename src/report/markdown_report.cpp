@@ -39,11 +39,11 @@ std::string as_markdown(const std::vector<Section>& sections) {
 
 }  // namespace
 
-std::string markdown_report(const Assessment& assessment) {
+std::string markdown_report(const Assessment& assessment, const History* history) {
   const Situation& situation = assessment.situation;
-  const Summary summary = summarise(assessment);
+  const Summary summary = summarise(assessment, history);
   std::string text = fmt::format("## allclear {}: {}{}\n\n", escaped(situation.snapshot.allclear_version),
-                                 upper(name_of(assessment.verdict)), summary.after_verdict);
+                                 summary.verdict, escaped(summary.after_verdict));
   for (const Finding& finding : assessment.diagnosis.findings) {
     text += fmt::format("**{}: `{}`** ({}). {}\n\n", name_of(finding.severity), finding.cause,
                         name_of(finding.confidence), escaped(finding.summary));
@@ -52,8 +52,9 @@ std::string markdown_report(const Assessment& assessment) {
   Page pictures(Look{.unicode = true});
   draw_cabling(situation, pictures);
   if (situation.snapshot.request.all_pairs) draw_heat_map(situation, pictures);
-  return text + as_markdown(summary.nodes) + fenced(split(pictures.text(), "\n")) +
-         as_markdown(summary.figures) + as_markdown(summary.settings) + as_markdown(summary.remarks);
+  return text + as_markdown(summary.changes) + as_markdown(summary.nodes) +
+         fenced(split(pictures.text(), "\n")) + as_markdown(summary.figures) + as_markdown(summary.settings) +
+         as_markdown(summary.remarks);
 }
 
 }  // namespace allclear

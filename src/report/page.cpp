@@ -11,6 +11,7 @@
 namespace allclear {
 namespace {
 
+constexpr size_t kWidthOfALog = 1000;
 constexpr std::array kInkCodes = {"", "1", "2", "1;32", "1;33", "1;31"};
 
 bool locale_is_utf8() {
@@ -26,9 +27,10 @@ bool locale_is_utf8() {
 Look Look::of(int fd) {
   Look look{.colour = isatty(fd) == 1 && get_variable("NO_COLOR").empty() && get_variable("TERM") != "dumb",
             .unicode = locale_is_utf8()};
+  if (fd == STDERR_FILENO) look.width = kWidthOfALog;
   winsize size{};
-  if (ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
-    look.width = std::clamp<size_t>(size.ws_col, 40, 120);
+  if (ioctl(fd, TIOCGWINSZ, &size) == 0)
+    look.width = size.ws_col > 0 ? std::clamp<size_t>(size.ws_col, 40, 120) : Look{}.width;
   return look;
 }
 

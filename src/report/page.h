@@ -11,9 +11,10 @@ enum class Ink { plain, bold, faint, good, warning, bad };
 struct Look {
   bool colour = false;
   bool unicode = false;
-  size_t width = 100;
+  size_t width = 80;
 
-  // Colour only on a terminal, and never under NO_COLOR.
+  // Colour only on a terminal, and never under NO_COLOR. A stderr that is no terminal is a log, whose
+  // sentences stay whole for grep.
   static Look of(int fd);
 };
 

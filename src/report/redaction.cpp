@@ -15,7 +15,8 @@ bool is_version(const std::string& field) {
 void replace_all(Snapshot& snapshot, Pseudonyms& pseudonyms) {
   // Rules look a library up by its name, which a user or a host may have too.
   const auto is_kept = [](const auto& owner, const std::string& key) {
-    return is_version(key) || (std::is_same_v<decltype(owner), const Library&> && key == "name");
+    return is_version(key) || key == "date" ||
+           (std::is_same_v<decltype(owner), const Library&> && key == "name");
   };
   change_each_text(
       snapshot, [&](auto& text) { text = pseudonyms.replace(text); }, is_kept);

@@ -1,13 +1,14 @@
 #include "report/summary.h"
 
-#include <cctype>
-
 #include "base/lists.h"
 #include "base/units.h"
 #include "libraries/engines.h"
 #include "libraries/gpu_code.h"
+#include "model/dates.h"
+#include "report/change_rows.h"
 #include "report/settings_report.h"
 #include "rules/bandwidth.h"
+#include "rules/passive.h"
 #include "schedule/link_schedule.h"
 
 namespace allclear {
@@ -35,7 +36,8 @@ Groups group_nodes(const NodeIds& nodes, Describe describe) {
 std::string describe_node(const Snapshot& snapshot, NodeId node) {
   const Facts& facts = snapshot.facts(node);
   const std::vector<Gpu>& gpus = facts.gpus.devices;
-  Strings parts = {facts.system.os + " " + facts.system.architecture};
+  Strings parts = {std::string(trim(facts.system.os + " " + facts.system.architecture))};
+  std::erase(parts, "");
   if (facts.npus && !facts.npus->chips.empty()) {
     parts.push_back(fmt::format("{} x Ascend {}", facts.npus->chips.size(), facts.npus->chips[0].name));
   } else {
@@ -126,13 +128,32 @@ Strings link_rows(const Situation& situation) {
   return first_few(rows);
 }
 
-// Those of the libraries that were tried. What all nodes share comes first, and then what differs.
+// `env` has the others too, for a job that brings its libraries along. PyTorch always brings Gloo.
+bool is_for_a_library_here(const Situation& situation, const std::string& variable) {
+  const auto any_node = [&](const auto& test) { return !situation.nodes_where(test).empty(); };
+  const auto is_installed_somewhere = [&](const char* library) {
+    return any_node([&](const Facts& facts) { return facts.library(library) != nullptr; });
+  };
+  if (variable.starts_with("NCCL_"))
+    return any_node([](const Facts& facts) { return !facts.gpus.devices.empty(); });
+  if (variable.starts_with("HCCL_")) return is_installed_somewhere("hccl");
+  if (variable.starts_with("UCX_")) return is_installed_somewhere("ucx");
+  if (variable.starts_with("OMPI_"))
+    return any_node(
+        [](const Facts& facts) { return has_mpi(facts) && facts.mpi->flavour == MpiFlavour::open_mpi; });
+  return variable.starts_with("GLOO_");
+}
+
+// What all nodes share comes first, and then what differs.
 Strings setting_rows(const Situation& situation) {
   const NodeIds& nodes = situation.fabric.nodes;
-  if (situation.fabric.common.empty()) return {};
+  if (situation.fabric.common.empty() || nodes.size() < 2) return {};
+  std::map<std::string, bool> is_shown;
   const auto lines_of = [&](NodeId node, bool shared) {
-    const auto shown = filtered(situation.plan.at(node).those(shared), [](const PlannedSetting& setting) {
-      return has(Strings{"NCCL", "OMPI", "UCX", "GLOO"}, split(setting.name, "_")[0]);
+    const auto shown = filtered(situation.plan.at(node).those(shared), [&](const PlannedSetting& setting) {
+      if (!is_shown.contains(setting.name))
+        is_shown[setting.name] = is_for_a_library_here(situation, setting.name);
+      return is_shown[setting.name];
     });
     return mapped(shown, [](const PlannedSetting& setting) {
       return setting.value ? assignment(setting) : "unset " + setting.name;
@@ -145,18 +166,47 @@ Strings setting_rows(const Situation& situation) {
       first_few(mapped(groups,
                        [&](const auto& group) { return situation.names(group.second) + ": " + group.first; }),
                 kMaxGroups));
-  rows.push_back("all of them, ready to paste: allclear env " + situation.host_arguments(nodes));
+  rows.push_back("for all libraries, to paste: allclear env " + situation.host_arguments(nodes));
   return rows;
 }
 
-std::string meaning_of(const Assessment& assessment) {
+std::string meaning_of(const Assessment& assessment, const History* history) {
   const Situation& situation = assessment.situation;
-  const bool single = situation.fabric.layout == Layout::single;
-  const std::array<const char*, 4> meanings = {single ? " on this one node" : "",
-                                               single ? " on this one node" : " with these settings",
-                                               ": it runs, but far below what the hardware should give", ""};
-  return fmt::format("{} ({:.1f} s)", meanings[static_cast<size_t>(assessment.verdict)],
-                     situation.snapshot.seconds);
+  const Diagnosis& diagnosis = assessment.diagnosis;
+  if (assessment.verdict >= Verdict::degraded) {
+    const auto faults =
+        filtered(diagnosis.findings, [](const Finding& each) { return each.severity != Severity::note; });
+    // Of several warnings, any may be the one that costs the speed.
+    if (faults.empty() || (assessment.verdict == Verdict::degraded && faults.size() > 1))
+      return ": a job gets far less than the hardware should give";
+    return ": " + faults[0].cause +
+           (faults[0].nodes.empty() ? "" : " on " + situation.names(faults[0].nodes));
+  }
+  const std::string worse = history != nullptr && history->is_worse() ? ", but worse than the baseline" : "";
+  if (situation.snapshot.request.passive) {
+    const bool warns = diagnosis.has(Severity::warning);
+    return (warns ? ": see the warnings; nothing was tested" : ": no fault seen, and nothing tested") + worse;
+  }
+  if (situation.fabric.layout == Layout::single) return " on this one node" + worse;
+  return (assessment.verdict == Verdict::usable ? " with these settings" : "") + worse;
+}
+
+// A trial that passed without the other nodes must not read as a proof of the cluster.
+Strings measurement_rows(const Situation& situation, Collective collective) {
+  const NodeIds& nodes = situation.fabric.nodes;
+  const bool is_partial = nodes.size() < situation.snapshot.nodes.size();
+  Strings rows;
+  for (const Measurement& measured : situation.measurements) {
+    if (measured.collective != collective) continue;
+    rows.push_back((is_partial ? "only on " + situation.names(nodes) + ": " : "") +
+                   describe_measurement(measured));
+  }
+  return rows;
+}
+
+Strings date_rows(const Snapshot& snapshot) {
+  const std::string date = date_in_words(snapshot.date);
+  return date.empty() ? Strings{} : Strings{date};
 }
 
 }  // namespace
@@ -186,7 +236,7 @@ std::string describe_measurement(const Measurement& measured, bool verified) {
 
 std::string describe_ceiling(const Situation& situation, const Measurement& measured) {
   const Ceiling ceiling = find_ceiling(situation.snapshot, situation.fabric, measured);
-  if (!ceiling.gigabytes) return "The ceiling is unknown: " + ceiling.basis + ".";
+  if (!ceiling.gigabytes) return "Speed not judged: " + ceiling.basis + ".";
   const char* judgement = !ceiling.least_share
                               ? "At this size, or for this collective, that is no measure of health."
                           : ceiling.is_missed_by(measured) ? "That is too little."
@@ -195,22 +245,26 @@ std::string describe_ceiling(const Situation& situation, const Measurement& meas
                      format_figure(*ceiling.gigabytes), ceiling.basis, judgement);
 }
 
-Summary summarise(const Assessment& assessment) {
+Summary summarise(const Assessment& assessment, const History* history) {
   const Situation& situation = assessment.situation;
-  Summary summary{.nodes = {{"nodes", node_rows(situation)}, {"program", program_rows(situation)}},
-                  .figures = {{"links", link_rows(situation)}},
-                  .settings = {{"settings", setting_rows(situation), true}},
-                  .after_verdict = meaning_of(assessment)};
-  for (const Collective collective : {Collective::all_reduce, Collective::sendrecv}) {
-    const auto shown = filtered(situation.measurements,
-                                [&](const Measurement& each) { return each.collective == collective; });
-    summary.figures.push_back({name_of(collective), mapped(shown, [](const Measurement& each) {
-                                 return describe_measurement(each);
-                               })});
+  const Snapshot& snapshot = situation.snapshot;
+  Summary summary{
+      .nodes = {{"checked", date_rows(snapshot)},
+                {"nodes", node_rows(situation)},
+                {"program", program_rows(situation)}},
+      .verdict = upper(verdict_name(snapshot, assessment.verdict)),
+      .after_verdict = fmt::format("{} ({:.1f} s)", meaning_of(assessment, history), snapshot.seconds)};
+  if (history != nullptr) summary.changes = change_sections(*history);
+  if (!snapshot.request.passive) {
+    summary.figures = {{"links", link_rows(situation)}};
+    summary.settings = {{"settings", setting_rows(situation), true}};
   }
+  for (const Collective collective : {Collective::all_reduce, Collective::sendrecv})
+    summary.figures.push_back({name_of(collective), measurement_rows(situation, collective)});
   if (!situation.measurements.empty() && situation.measurements[0].ranks > 1)
     summary.figures.push_back({"ceiling", {describe_ceiling(situation, situation.measurements[0])}});
-  if (const NodeIds healthy = healthy_nodes(situation, assessment.diagnosis); healthy.size() > 1)
+  if (const NodeIds healthy = healthy_nodes(situation, assessment.diagnosis);
+      healthy.size() > 1 && !snapshot.request.passive)
     summary.remarks.push_back(
         {"healthy", {situation.names(healthy), "--healthy FILE writes them as a hostfile"}});
   summary.remarks.push_back(

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rules/assessment.h"
+#include "rules/changes.h"
 
 namespace allclear {
 
@@ -13,14 +13,17 @@ struct Section {
 };
 
 struct Summary {
+  std::vector<Section> changes;
   std::vector<Section> nodes;
   std::vector<Section> figures;
   std::vector<Section> settings;
   std::vector<Section> remarks;
+  std::string verdict;        // "USABLE"
   std::string after_verdict;  // " with these settings (6.2 s)"
 };
 
-Summary summarise(const Assessment& assessment);
+// `history` is null without a baseline.
+Summary summarise(const Assessment& assessment, const History* history);
 
 std::string describe_measurement(const Measurement& measured, bool verified = true);
 // The share that it reaches, or why that is unknown.

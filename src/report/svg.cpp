@@ -1,5 +1,7 @@
 #include "report/svg.h"
 
+#include "causes/catalogue.h"
+
 namespace allclear {
 
 std::string as_html(std::string_view text) {
@@ -9,9 +11,29 @@ std::string as_html(std::string_view text) {
   return result;
 }
 
+std::set<NodeId> culprits_of(const Assessment& assessment) {
+  std::set<NodeId> culprits;
+  for (const Finding& finding : assessment.diagnosis.findings) {
+    if (finding.severity == Severity::note) continue;
+    // Beside a fault of one node, a warning about all would turn everything red.
+    const bool names_all = finding.nodes.size() == assessment.situation.snapshot.nodes.size();
+    const bool is_minor =
+        finding.severity == Severity::warning && cause_by_id(finding.cause).scope == CauseScope::setting;
+    if (!names_all || (culprits.empty() && !is_minor))
+      culprits.insert(finding.nodes.begin(), finding.nodes.end());
+  }
+  return culprits;
+}
+
 void Canvas::text(Point at, std::string_view text, std::string_view style, std::string_view anchor) {
   shapes_ += fmt::format(R"(<text x="{:.0f}" y="{:.0f}" class="{}" text-anchor="{}">{}</text>)", at.x, at.y,
                          style, anchor, as_html(text));
+}
+
+void Canvas::upright_text(Point at, std::string_view text, std::string_view style) {
+  shapes_ +=
+      fmt::format(R"svg(<text transform="translate({:.0f} {:.0f}) rotate(-90)" class="{}">{}</text>)svg",
+                  at.x, at.y, style, as_html(text));
 }
 
 void Canvas::box(Point corner, Point size, std::string_view style, std::string_view hint) {

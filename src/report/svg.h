@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "rules/assessment.h"
 
 namespace allclear {
@@ -16,6 +18,8 @@ class Canvas {
   };
 
   void text(Point at, std::string_view text, std::string_view style = "", std::string_view anchor = "start");
+  // Reads upwards from that point.
+  void upright_text(Point at, std::string_view text, std::string_view style = "");
   void box(Point corner, Point size, std::string_view style, std::string_view hint = "");
   void dot(Point centre, std::string_view style, std::string_view hint);
   void line(const std::vector<Point>& points, std::string_view style = "");
@@ -32,8 +36,11 @@ struct Drawing {
   std::string caption;
 };
 
+// The nodes to show in red: those that errors and warnings single out.
+std::set<NodeId> culprits_of(const Assessment& assessment);
+
 Drawing cabling_drawing(const Assessment& assessment);
 Drawing bandwidth_drawing(const Situation& situation);
-Drawing heat_drawing(const Situation& situation);
+Drawing heat_drawing(const Assessment& assessment);
 
 }  // namespace allclear

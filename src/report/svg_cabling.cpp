@@ -28,9 +28,7 @@ std::vector<Column> columns_of(const Assessment& assessment) {
     std::string& names = each[port.node].ports[segment];
     names += (names.empty() ? "" : " + ") + port.interface;
   }
-  for (const Finding& finding : assessment.diagnosis.findings) {
-    for (const NodeId node : finding.nodes) each[node].blamed |= finding.severity != Severity::note;
-  }
+  for (const NodeId node : culprits_of(assessment)) each[node].blamed = true;
   std::vector<Column> columns;
   std::map<std::pair<std::map<size_t, std::string>, bool>, size_t> places;
   for (NodeId node = 0; node < each.size(); ++node) {

@@ -3,11 +3,15 @@
 #include "report/cabling_picture.h"
 #include "report/heat_map.h"
 #include "report/summary.h"
+#include "rules/fixes.h"
 
 namespace allclear {
 namespace {
 
 constexpr size_t kIndent = 14;
+constexpr size_t kFixIndent = 9;
+constexpr size_t kLongestManualRepair = 160;
+
 void write_sections(Page& page, const std::vector<Section>& sections) {
   for (const Section& section : sections) {
     for (const std::string& row : section.rows) {
@@ -16,6 +20,40 @@ void write_sections(Page& page, const std::vector<Section>& sections) {
     }
   }
   page.gap();
+}
+
+// A command is never wrapped, so that it can be pasted. It follows a colon, and has no full stop.
+void write_fix(const std::string& fix, Page& page) {
+  const size_t colon = fix.find(": ");
+  if (kFixIndent + display_width(fix) <= page.look().width) {
+    page.add(fix);
+  } else if (colon != std::string::npos && !fix.ends_with('.')) {
+    page.paragraph(fix.substr(0, colon + 1)).end_line();
+    page.column(kFixIndent + 2).add(fix.substr(colon + 2));
+  } else if (fix.ends_with('.')) {
+    page.paragraph(fix);
+  } else {
+    page.add(fix);
+  }
+  page.end_line();
+}
+
+// Long commands by hand would bury the report. The JSON keeps them.
+Strings fixes_to_show(const Finding& finding) {
+  const auto by_hand = std::find(finding.fix.begin(), finding.fix.end(), kOrByHand);
+  const auto is_long = [](const std::string& line) { return line.size() > kLongestManualRepair; };
+  if (std::none_of(by_hand, finding.fix.end(), is_long)) return finding.fix;
+  Strings fixes(finding.fix.begin(), by_hand);
+  fixes.emplace_back("Without --apply, it only prints the commands.");
+  return fixes;
+}
+
+void write_findings(const Diagnosis& diagnosis, bool notes, Page& page) {
+  for (const Finding& finding : diagnosis.findings) {
+    if ((finding.severity == Severity::note) != notes) continue;
+    write_finding(finding, page);
+    page.gap();
+  }
 }
 
 }  // namespace
@@ -27,30 +65,33 @@ void write_finding(const Finding& finding, Page& page) {
   page.column(4).paragraph(finding.summary).end_line();
   for (const std::string& line : finding.evidence)
     page.column(6).add("- ", Ink::faint).paragraph(line, Ink::faint).end_line();
-  // Never wrapped, so that a command can be pasted.
-  for (const std::string& fix : finding.fix)
-    page.column(4).add(&fix == finding.fix.data() ? "Fix:" : "", Ink::bold).column(9).add(fix).end_line();
+  const Strings fixes = fixes_to_show(finding);
+  for (const std::string& fix : fixes) {
+    page.column(4).add(&fix == fixes.data() ? "Fix:" : "", Ink::bold).column(kFixIndent);
+    write_fix(fix, page);
+  }
 }
 
-std::string terminal_report(const Assessment& assessment, Look look) {
-  const Summary summary = summarise(assessment);
+std::string terminal_report(const Assessment& assessment, Look look, const History* history) {
+  const Situation& situation = assessment.situation;
+  const Summary summary = summarise(assessment, history);
   Page page(look);
   page.gap();
+  write_findings(assessment.diagnosis, false, page);
+  write_sections(page, summary.changes);
   write_sections(page, summary.nodes);
-  draw_cabling(assessment.situation, page);
+  draw_cabling(situation, page);
   page.gap();
   write_sections(page, summary.figures);
-  if (assessment.situation.snapshot.request.all_pairs) draw_heat_map(assessment.situation, page);
+  if (situation.snapshot.request.all_pairs) draw_heat_map(situation, page);
   page.gap();
   write_sections(page, summary.settings);
-  for (const Finding& finding : assessment.diagnosis.findings) {
-    write_finding(finding, page);
-    page.gap();
-  }
+  write_findings(assessment.diagnosis, true, page);
   write_sections(page, summary.remarks);
-  const std::array inks = {Ink::good, Ink::warning, Ink::bad, Ink::bad};
+  const std::array inks = {situation.snapshot.request.passive ? Ink::bold : Ink::good, Ink::warning, Ink::bad,
+                           Ink::bad};
   page.column(2)
-      .add(upper(name_of(assessment.verdict)), inks[static_cast<size_t>(assessment.verdict)])
+      .add(summary.verdict, inks[static_cast<size_t>(assessment.verdict)])
       .add(summary.after_verdict)
       .end_line();
   return page.text();

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "report/page.h"
-#include "rules/assessment.h"
+#include "rules/changes.h"
 
 namespace allclear {
 
-std::string terminal_report(const Assessment& assessment, Look look);
+// What is wrong comes first, and the verdict last. `history` is null without a baseline.
+std::string terminal_report(const Assessment& assessment, Look look, const History* history = nullptr);
 
 void write_finding(const Finding& finding, Page& page);
 

@@ -1,3 +1,5 @@
+#include "rules/fixes.h"
+
 #include "causes/catalogue.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
@@ -39,10 +41,12 @@ void finish_findings(const Situation& situation, Diagnosis& diagnosis, const Rep
     if (!finding.nodes.empty())
       values.insert(
           {{"nodes", situation.names(finding.nodes)}, {"node", situation.snapshot.name(finding.nodes[0])}});
+    if (!finding.ports.empty()) values.emplace("port", shell_quote(finding.ports[0].interface));
     if (!finding.advice.empty()) finding.fix = advice(finding.cause, finding.advice, values);
     if (const Strings commands = commands_for(situation, finding, repairs); !commands.empty()) {
-      finding.fix.insert(finding.fix.begin(), commands.begin(), commands.end());
-      append(finding.fix, advice(finding.cause, "allclear", values));
+      finding.fix.insert(finding.fix.begin(), fmt::format("allclear fix {} --apply", values["hosts"]));
+      finding.fix.emplace_back(kOrByHand);
+      append(finding.fix, commands);
     }
     for (const std::string& where : {surroundings(situation, finding), std::string()}) {
       if (finding.fix.empty()) finding.fix = advice(finding.cause, where, values);

@@ -80,13 +80,20 @@ void list_what_was_not_checked(const Situation& situation, Diagnosis& diagnosis)
   }
   if (!absent.empty()) list.push_back({"nodes", situation.names(absent) + " took no part"});
   if (situation.fabric.nodes.empty()) return;
-  if (situation.fabric.layout == Layout::single)
-    list.push_back({"network", "a single node can't prove one; name two or more"});
-  if (snapshot.out_of_time) list.push_back({"trials", "--timeout ran out before all had run"});
   for (const NodeId node : situation.fabric.nodes) {
     for (const NotChecked& gap : snapshot.facts(node).not_checked)
       list.push_back({gap.what, snapshot.name(node) + ": " + gap.why});
   }
+  if (snapshot.request.passive) {
+    list.push_back({"network", "--passive sends nothing, so cabling, firewalls and speeds are unknown"});
+    list.push_back({"collective", "--passive runs none"});
+    list_gpus(situation, list);
+    list_hidden_by_rights(situation, list);
+    return;
+  }
+  if (situation.fabric.layout == Layout::single)
+    list.push_back({"network", "a single node can't prove one; name two or more"});
+  if (snapshot.out_of_time) list.push_back({"trials", "--timeout ran out before all had run"});
   if (situation.fabric.nodes.size() > kMaxNodesWithAllPairs) {
     list.push_back(
         {"pairs", fmt::format("beyond {} nodes, each connects only to those 1, 2, 4, 8... places after it",

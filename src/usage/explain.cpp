@@ -6,12 +6,16 @@ namespace allclear {
 namespace {
 
 CLI::App* declare_explain(CLI::App& app, ExplainOptions& options) {
-  CLI::App* explain = app.add_subcommand("explain", "Name the root cause in a failed job's log, offline");
+  CLI::App* explain = app.add_subcommand("explain", "Find the root cause in the log of a failed job");
+  explain->footer(R"(Examples:
+  allclear explain slurm-4711.out
+  kubectl logs trainer-0 | allclear explain
+  allclear explain --cause rdma-memlock)");
   CLI::Option* files =
       explain->add_option("files", options.files, "Logs or directories of them; stdin by default")
           ->type_name("FILE");
   explain->add_option("--cause", options.cause, "Print this cause's page instead, or with all, every page")
-      ->type_name("ID")
+      ->type_name("CAUSE")
       ->excludes(files);
   explain
       ->add_option("--causes", options.cause_directories,

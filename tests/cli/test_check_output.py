@@ -25,7 +25,7 @@ FIXTURE = ROOT / "tests/snapshots/format1-crossed.json"
     ("check --timeout -1", "positive"),
     ("check --save absent/file", "--save"),
     ("check --from /etc/passwd", "not a snapshot"),
-    (f"check node1 --from {FIXTURE}", "excludes"),
+    (f"check node1 --from {FIXTURE}", "can't be combined"),
     ("check --frobnicate", "--frobnicate"),
     ("", "name a command"),
 ])

@@ -17,7 +17,7 @@ def test_the_commands_of_the_readme(lab):
 
 def test_every_option_is_in_the_manual(here):
     manual = "".join(page.read_text() for page in PAGES)
-    for command in re.findall(r"^  ([a-z]+) ", here("allclear --help").out, flags=re.M):
+    for command in here("allclear completion --for ''").out.split():
         own_options = here(f"allclear {command} --help").out.split("As in nccl-tests")[0]
         assert {name for name in re.findall(r"--[a-z-]+", own_options) if name not in manual} <= {"--help"}, command
 

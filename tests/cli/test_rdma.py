@@ -54,6 +54,6 @@ def test_rdma_blocked_while_tcp_works():
     report, once = reports("rdma-blocked", CHECK, f"ssh node2 \"nft '{first_flow_only}'\"; {CHECK}")
     assert (report["verdict"], report.faults) == ("degraded", [("rdma-unreachable", ["node2"])])
     assert report.env("node1")["NCCL_IB_DISABLE"] == "1"
-    assert "nft" in report["findings"][0]["fix"][0]
+    assert "nft" in report["findings"][0]["fix"][-1]
     assert (once["verdict"], once.faults) == ("clear", []), once
     assert any("silent once" in finding["summary"] for finding in once["findings"]), once

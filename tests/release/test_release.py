@@ -39,10 +39,10 @@ def test_the_archive_with_its_manual_and_completion(here):
     assert_main_job(here(f"tar xf {built('*-x86_64.tar.gz')} --strip-components=1; bin/allclear {GLOO_CHECK}"))
     manual = here("MANWIDTH=200 man --warnings -l share/man/man1/allclear.1")
     assert manual.err == "" and "--all-pairs" in manual.out and "allclear explain" in manual.out
-    offered = here("""source share/bash-completion/completions/allclear
+    offered = here("""PATH=$PWD/bin:$PATH; source share/bash-completion/completions/allclear
         try() { COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _allclear bin/allclear; echo "${COMPREPLY[@]}"; }
-        try allclear c; try allclear clean --y; try allclear check --engine n""")
-    assert offered.out == "check clean\n--yes\nnccl nvshmem\n"
+        try allclear cl; try allclear clean --y; try allclear check --engine n""")
+    assert offered.out == "clean\n--yes\nnccl nvshmem\n"
 
 
 def test_the_package_installs(here):

@@ -1,0 +1,1 @@
+allclear completion fish | source

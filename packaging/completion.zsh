@@ -1,0 +1,3 @@
+#compdef allclear
+eval "$(allclear completion zsh)"
+_allclear "$@"
