@@ -58,15 +58,6 @@ std::string of_sections(const std::vector<Section>& sections) {
   return text;
 }
 
-std::string of_finding(const Finding& finding) {
-  return fmt::format(
-      "<article class=\"{0}\"><h3><b>{0}</b> {1} "
-      "<small>({2})</small></h3>\n{3}<ul>{4}</ul>{5}{6}</article>\n",
-      name_of(finding.severity), as_html(finding.cause), name_of(finding.confidence),
-      tagged("p", {finding.summary}), tagged("li", finding.evidence),
-      finding.fix.empty() ? "" : "<h3>Fix</h3>", tagged("pre", finding.fix));
-}
-
 std::string of_drawing(const char* title, const Drawing& drawing) {
   return drawing.svg.empty() ? ""
                              : fmt::format("<h2>{}</h2>\n<figure>{}</figure>\n<p class=\"faint\">{}</p>\n",
@@ -75,22 +66,33 @@ std::string of_drawing(const char* title, const Drawing& drawing) {
 
 }  // namespace
 
+std::string html_head() { return std::string(kHead); }
+
+std::string html_finding(const Finding& finding) {
+  return fmt::format(
+      "<article class=\"{0}\"><h3><b>{0}</b> {1} "
+      "<small>({2})</small></h3>\n{3}<ul>{4}</ul>{5}{6}</article>\n",
+      name_of(finding.severity), as_html(finding.cause), name_of(finding.confidence),
+      tagged("p", {finding.summary}), tagged("li", finding.evidence),
+      finding.fix.empty() ? "" : "<h3>Fix</h3>", tagged("pre", finding.fix));
+}
+
 std::string html_report(const Assessment& assessment, const History* history) {
   const Situation& situation = assessment.situation;
   const Summary summary = summarise(assessment, history);
   const std::string verdict = lower(summary.verdict);
-  std::string page(kHead);
+  std::string page = html_head();
   page += fmt::format("<title>allclear: {0}</title>\n<h1 class=\"{0}\"><b>{1}</b><small>{2}</small></h1>\n",
                       verdict, summary.verdict, as_html(summary.after_verdict));
   page += fmt::format("<p class=\"faint\">{}, checked by allclear {}</p>\n",
                       counted(situation.snapshot.nodes.size(), "node"),
                       as_html(situation.snapshot.allclear_version));
-  page += join(mapped(assessment.diagnosis.findings, of_finding), "");
+  page += join(mapped(assessment.diagnosis.findings, html_finding), "");
   page += "<dl>" + of_sections(summary.changes) + of_sections(summary.nodes) + of_sections(summary.figures) +
           "</dl>\n";
   page += of_drawing("Cabling", cabling_drawing(assessment));
-  page += of_drawing("Bandwidth against message size", bandwidth_drawing(situation));
   page += of_drawing("Links", heat_drawing(assessment));
+  page += of_drawing("Bandwidth against message size", bandwidth_drawing(situation));
   return page + "<h2>Details</h2>\n<dl>" + of_sections(summary.settings) + of_sections(summary.remarks) +
          "</dl>\n</html>\n";
 }

@@ -120,15 +120,23 @@ class Namer {
 }  // namespace
 
 Snapshot redacted(Snapshot snapshot, const std::string& key) {
+  return redacted(std::move(snapshot), key, "", [](Pseudonyms& /*pseudonyms*/) {});
+}
+
+Snapshot redacted(Snapshot snapshot, const std::string& key, std::string_view whole,
+                  const std::function<void(Pseudonyms&)>& replace_rest) {
   forget_exec_templates(snapshot);
   Pseudonyms pseudonyms;
   replace_all(snapshot, pseudonyms);
+  replace_rest(pseudonyms);
   pseudonyms.settle(key);
   Namer namer(snapshot, pseudonyms);
   for (size_t i = 0; i < snapshot.nodes.size(); ++i) namer.name(snapshot.nodes[i], i + 1);
   namer.name(snapshot.controller);
   namer.name_owners(encode(snapshot));
+  namer.name_owners(whole);
   replace_all(snapshot, pseudonyms);
+  replace_rest(pseudonyms);
   return snapshot;
 }
 

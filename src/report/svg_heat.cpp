@@ -30,7 +30,8 @@ double margin_for(const Situation& situation) {
   size_t letters = 0;
   for (const NodeId node : situation.fabric.nodes)
     letters = std::max(letters, situation.snapshot.name(node).size());
-  return static_cast<double>(letters) * Canvas::kLetterWidth + 12;
+  constexpr double kBoldFactor = 1.2;
+  return static_cast<double>(letters) * Canvas::kLetterWidth * kBoldFactor + 12;
 }
 
 Drawing of_all_pairs(const Situation& situation, const std::set<NodeId>& culprits) {

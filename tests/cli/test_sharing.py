@@ -30,9 +30,18 @@ def test_the_page_has_its_drawings_and_loads_nothing(lab):
     text = cluster.sh("cat /tmp/test-page")
     page = Page(text)
     assert page.tags.count("svg") == 3 and not {"src", "href"} & page.attributes and "url(" not in text
+    assert re.findall(r'rotate\(-90\)"[^>]*>([^<]*)', text) == ["node1", "node2", "node3"]
     assert "ceiling, " in page.text and "node3 to node1: " in page.text
     assert len(re.findall(r"Open MPI [^,]*, 3 ranks, [\d.]+ KiB, values correct", page.text)) >= 4
     assert cluster.sh("allclear check --from /tmp/test-saved --html /dev/stdout --exclude-list") == text
+
+
+def test_only_the_culprit_is_red(lab):
+    cluster = lab("use switch:4\nset */enp1s0f1np1 rate=400mbit\nset node3/enp1s0f1np1 rate=100mbit")
+    cluster.check("$LAB_NODES --engine gloo --html /tmp/test-page")
+    text = cluster.sh("cat /tmp/test-page")
+    assert set(re.findall(r'<text [^>]*class="bad"[^>]*>([^<]*)', text)) == {"node3"}
+    assert re.findall(r'<rect [^>]*class="bad"><title>\S+ of (\S+)', text) == ["node3"]
 
 
 def test_what_a_node_said_stays_text(here, tmp_path):
