@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "causes/catalogue.h"
 #include "cli/output.h"
-#include "inventory/hosts.h"
+#include "inventory/remembered.h"
 #include "model/sweep.h"
 #include "report/settings_report.h"
 
@@ -55,7 +55,7 @@ Strings lines_of_file(const std::string& path) {
                 [](const std::string& line) { return line.substr(0, line.find('#')); });
 }
 
-// From ssh's files, /etc/hosts and the variables that name hosts. No name server is asked.
+// From ssh's files, /etc/hosts, `setup` and the variables that name hosts. No name server is asked.
 Strings known_hosts() {
   Strings names;
   const std::string ssh = get_variable("HOME") + "/.ssh/";
@@ -72,15 +72,17 @@ Strings known_hosts() {
     const Strings parts = words(line);
     if (!parts.empty()) names.insert(names.end(), parts.begin() + 1, parts.end());
   }
-  for (const char* variable : {"ALLCLEAR_HOSTS", "SLURM_JOB_NODELIST"}) {
-    const Hosts hosts = parse_host_list(get_variable(variable), AfterColon::ssh_port).value_or({});
-    append(names, mapped(hosts, [](const Host& host) { return host.name; }));
-  }
+  Hosts hosts = read_remembered_hosts().value_or({});
+  for (const char* variable : {"ALLCLEAR_HOSTS", "SLURM_JOB_NODELIST"})
+    append(hosts, parse_host_list(get_variable(variable), AfterColon::ssh_port).value_or({}));
+  const Strings named = mapped(hosts, host_argument);
   // Patterns, hashed names and whatever a shell would act on are left out.
-  return filtered(names, [](const std::string& name) {
-    return shell_quote(name) == name && name.find_first_of("@=:") == std::string::npos &&
-           !name.starts_with('-') && !name.starts_with("ip6-");
+  std::erase_if(names, [](const std::string& name) {
+    return shell_quote(name) != name || contains(name, ":") || name.starts_with('-') ||
+           name.starts_with("ip6-");
   });
+  append(names, named);
+  return names;
 }
 
 template <typename Enum>
@@ -97,7 +99,8 @@ Choices values_for(const OptionOutline& option, const std::string& word) {
   if (kind == "CAUSE") return mapped(all_causes(), [](const Cause& cause) { return cause.id; });
   if (kind == "HOST" || kind == "NODE" || has(option.names, "--node")) {
     const std::string user = word.substr(0, word.rfind('@') + 1);
-    return mapped(known_hosts(), [&](const std::string& host) { return user + host; });
+    return mapped(known_hosts(),
+                  [&](const std::string& host) { return contains(host, "@") ? host : user + host; });
   }
   // Of "N|gpu", only gpu is a word to type.
   if (!contains(kind, "|")) return Strings{};

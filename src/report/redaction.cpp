@@ -90,6 +90,10 @@ class Namer {
     name_user(host.user);
     pseudonyms_.add(host.access.container, "container");
     pseudonyms_.add(host.access.image, "image");
+    if (host.access.pod_namespace != "default") pseudonyms_.add(host.access.pod_namespace, "namespace");
+    if (host.pod && !host.pod->machine.empty()) name_host(host.pod->machine, stand_in + "-machine");
+    for (size_t i = 0; i < host.access.mounts.size(); ++i)
+      pseudonyms_.add(host.access.mounts[i], fmt::format("/redacted/mount{}", i + 1));
   }
 
   void name_host(const std::string& name, const std::string& stand_in) {

@@ -2,6 +2,7 @@
 
 #include "causes/catalogue.h"
 #include "rules/blame.h"
+#include "rules/pods.h"
 #include "rules/rules.h"
 
 namespace allclear {
@@ -34,6 +35,7 @@ Strings commands_for(const Situation& situation, const Finding& finding, const R
 }  // namespace
 
 void finish_findings(const Situation& situation, Diagnosis& diagnosis, const Repairs& repairs) {
+  reword_for_pods(situation, diagnosis);
   for (Finding& finding : diagnosis.findings) {
     if (!finding.fix.empty()) continue;
     Placeholders values = finding.values;

@@ -13,6 +13,7 @@ COMPLETIONS = {
     "check --engine nv": "check --engine nvshmem",
     "check --json trai": "check --json trainer7",
     "check --from snap": "check --from snapshot.json",
+    "run remem": "run remembered1",
     "bench reduce_s": "bench reduce_scatter",
     "explain --cause rdma-mem": "explain --cause rdma-memlock",
     "explain snap": "explain snapshot.json",
@@ -53,6 +54,8 @@ def test_a_slip_gets_a_suggestion(here, arguments, suggestion):
 def home(tmp_path):
     (tmp_path / ".ssh").mkdir()
     (tmp_path / ".ssh/config").write_text("Host trainer7 train* 'trai;x'\r\n  Port 22\r\n")
+    (tmp_path / ".config/allclear").mkdir(parents=True)
+    (tmp_path / ".config/allclear/hosts").write_text("remembered1\n")
     (tmp_path / "snapshot.json").touch()
     return tmp_path
 
