@@ -80,7 +80,9 @@ int run_bench(const BenchOptions& options) {
   const auto result = with_cluster(*hosts, cluster_options(options.target),
                                    [&](Cluster& cluster) { return bench_cluster(cluster, task, sink); });
   if (!result) return complain(result.error());
-  return report_bench(options, gates, *result);
+  const int status = report_bench(options, gates, *result);
+  if (result->interruption != 0) die_by(result->interruption);
+  return status;
 }
 
 }  // namespace allclear

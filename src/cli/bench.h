@@ -18,6 +18,7 @@ struct BenchOptions {
   bool tune = false;
   double tune_seconds = 100;
   double row_seconds = 600;
+  std::optional<double> soak_seconds;
   std::optional<double> least_bus_bandwidth;
   std::optional<std::string> baseline;
   std::optional<std::string> save;

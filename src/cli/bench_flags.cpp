@@ -89,9 +89,17 @@ Result<BenchRequest> parse_bench_request(const BenchOptions& options) {
   sweep.distribution = options.json || options.csv || options.save || options.baseline;
   FlagReader reader(options.flags);
   for (const BenchFlag& flag : kBenchFlags) {
-    if (flag.help == nullptr && options.flags.contains(flag.letter))
+    if (flag.help == nullptr && options.flags.contains(flag.letter) && options.flags.at(flag.letter) != "0")
       reader.refuse(flag.letter, fmt::format("allclear doesn't have nccl-tests' --{}", flag.name));
   }
+  if (options.flags.contains('d') && lower(options.flags.at('d')).starts_with("f8"))
+    reader.refuse('d', "allclear doesn't have nccl-tests' 8-bit floats");
+  if (options.flags.contains('z') && options.flags.at('z') == "3")
+    reader.refuse('z', "allclear doesn't have nccl-tests' --blocking 3; 1 and 2 are there");
+  if (options.flags.contains('N') && options.soak_seconds)
+    reader.refuse('N', "--duration says already how long to go on");
+  sweep.soak_seconds = options.soak_seconds;
+  reader.number('S', 0, 1, request.timestamps);
   reader.size('b', 0, request.least_bytes);
   reader.size('e', 0, request.most_bytes);
   reader.size('i', 1, request.step_bytes);

@@ -8,7 +8,7 @@ namespace allclear {
 struct BenchFlag {
   char letter;
   const char* name;
-  const char* help;  // Null for one that we refuse.
+  const char* help;  // Null for one that we refuse, unless it is 0.
 };
 
 inline constexpr std::array<BenchFlag, 30> kBenchFlags = {
@@ -31,6 +31,7 @@ inline constexpr std::array<BenchFlag, 30> kBenchFlags = {
      {'G', "cudagraph", "Capture the iterations, and launch them this often"},
      {'N', "run_cycles", "Repeats of the sweep; 0 is for ever (default 1)"},
      {'t', "nthreads", "Only 1: each rank is a process"},
+     {'S', "report_timestamps", "1: end each row with its time"},
      {'y', "stream_null"},
      {'C', "report_cputime"},
      {'R', "local_register"},
@@ -38,7 +39,6 @@ inline constexpr std::array<BenchFlag, 30> kBenchFlags = {
      {'D', "device_implementation"},
      {'V', "device_cta_count"},
      {'J', "output_file"},
-     {'S', "report_timestamps"},
      {'M', "memory"},
      {'u', "unalign"},
      {'I', "per_iter_timing"},

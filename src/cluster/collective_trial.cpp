@@ -3,6 +3,7 @@
 #include "cluster/gloo_delivery.h"
 #include "cluster/instruments.h"
 #include "cluster/mpi_launch.h"
+#include "libraries/engines.h"
 #include "model/tasks.h"
 
 namespace allclear {
@@ -18,10 +19,28 @@ struct Rank {
   Process process;
   RankResult result;
   std::optional<std::vector<PeerMessage>> messages;  // Its part of the exchange that is under way.
-  std::deque<RowTimings> rows;
+  size_t first_of_group = 0;                         // The number of its group's rank 0 in the whole trial.
+  std::deque<RankMessage> rows;
+  std::optional<RankReport> interim;  // As of the last row of a soak.
 
   [[nodiscard]] bool finished() const { return result.report || !result.error.empty(); }
 };
+
+void take_row(Rank& rank, SweepRow& row) {
+  const RankMessage message = std::move(rank.rows.front());
+  rank.rows.pop_front();
+  row.pids.push_back(rank.process->pid());
+  row.timings.push_back(*message.row);
+  if (!message.interim) return;
+  const std::vector<Traffic> before = rank.interim.value_or(RankReport{}).risen_counters;
+  for (Traffic counter : message.interim->risen_counters) {
+    const Traffic* earlier =
+        first(before, [&](const Traffic& each) { return each.device == counter.device; });
+    if (earlier != nullptr) counter.bytes -= earlier->bytes;
+    if (counter.bytes > 0) row.risen.push_back({rank.result.node, counter});
+  }
+  rank.interim = message.interim;
+}
 
 class TrialRun {
  public:
@@ -44,16 +63,16 @@ class TrialRun {
     const bool in_time =
         advance_until([&] { return done() || deadline_.passed(); }, Deadline::never()) && done();
     trial_.wall_seconds = now() - start;
-    if (!in_time)
-      fail(fmt::format("it didn't finish within {:.1f} s", trial_.wall_seconds),
-           CollectiveFailure::timed_out);
-    if (trial_.finished()) {
+    const bool soak_was_stopped = !done() && cluster_.interruption() != 0 &&
+                                  all(ranks_, [](const Rank& rank) { return rank.interim.has_value(); });
+    if (soak_was_stopped) {
+      for (Rank& rank : ranks_) rank.result.report = rank.interim;
+    } else if (in_time && trial_.finished()) {
       leave();
     } else {
-      // With device buffers, the same launch has just worked without them, so mpirun has nothing to add.
-      const bool needs_launcher = mpi_ && !trial_.device_buffers;
-      advance_until([&] { return over() && (!needs_launcher || mpi_->launcher().ended()); },
-                    Deadline::in(needs_launcher && in_time ? kLauncherLastWordsSeconds : kLastWordsSeconds));
+      fail(fmt::format("it didn't finish within {:.1f} s", trial_.wall_seconds),
+           CollectiveFailure::timed_out);
+      hear_last_words(in_time);
     }
     for (Rank& rank : ranks_) {
       if (!trial_.finished()) rank.result.output = rank.process->output().lines();
@@ -72,6 +91,16 @@ class TrialRun {
     return cluster_.wait(step, deadline);
   }
 
+  void hear_last_words(bool in_time) {
+    const auto has_said_all = [](const Rank& rank) { return rank.finished(); };
+    const auto has_failed = [](const Rank& rank) { return !rank.result.error.empty(); };
+    // The same launch has just worked without device buffers, so the first rank that fails says it all.
+    if (trial_.device_buffers && !trial_.swept && any(ranks_, has_failed)) return;
+    const bool needs_launcher = mpi_ && !trial_.device_buffers;
+    advance_until([&] { return all(ranks_, has_said_all) && (!needs_launcher || mpi_->launcher().ended()); },
+                  Deadline::in(needs_launcher && in_time ? kLauncherLastWordsSeconds : kLastWordsSeconds));
+  }
+
   void fail(const std::string& error, CollectiveFailure kind = CollectiveFailure::other) {
     if (!trial_.error.empty()) return;
     trial_.error = error;
@@ -84,8 +113,7 @@ class TrialRun {
     if (trial_.engine != Engine::gloo) {
       return mapped(nodes, [&](NodeId node) {
         const Facts& facts = snapshot_.facts(node);
-        return trial_.engine == Engine::mpi ? facts.mpi->library
-                                            : facts.library(name_of(trial_.engine))->path;
+        return trial_.engine == Engine::mpi ? facts.mpi->library : library_of(facts, trial_.engine)->path;
       });
     }
     const auto directories = deliver_gloo(cluster_, snapshot_, nodes);
@@ -124,8 +152,11 @@ class TrialRun {
 
   void start_rank(const Participant& participant, int local_rank, const std::string& library) {
     const size_t number = ranks_.size();
-    const size_t gpu = static_cast<size_t>(local_rank) %
-                       std::max<size_t>(snapshot_.facts(participant.node).gpus.devices.size(), 1);
+    const Facts& facts = snapshot_.facts(participant.node);
+    const auto place = static_cast<size_t>(local_rank);
+    const size_t gpu = participant.gpus.empty() ? place % std::max<size_t>(facts.gpus.devices.size(), 1)
+                                                : participant.gpus.at(place);
+    const bool is_alone = trial_.extent == Extent::each_node;
     SpawnRequest spawn{.arguments = {"rank"},
                        .task = true,
                        .changes = participant.changes,
@@ -135,36 +166,35 @@ class TrialRun {
     Rank& rank = ranks_.emplace_back();
     rank.result.node = participant.node;
     rank.process = std::make_unique<RemoteProcess>(cluster_.node(participant.node), spawn);
+    rank.first_of_group = is_alone ? number - place : 0;
     rank.process->output().filter = [&rank](std::string_view line) {
-      const auto path = nccl_path_in(line);
-      if (path) add_once(rank.result.paths, *path);
-      if (path == "NET/IB")
-        rank.result.gpudirect = rank.result.gpudirect == true || contains(line, "/GDRDMA");
-      return !contains(line, "NCCL INFO") || contains(line, "Using ");
+      return note_nccl_line(line, rank.result);
     };
+    const bool is_the_proof = trial_.planned && trial_.extent == Extent::whole;
     rank.process->send(
         RankRequest{.engine = trial_.engine,
                     .library = library,
-                    .rank = static_cast<int>(number),
-                    .ranks = static_cast<int>(nodes_.size()),
+                    .rank = static_cast<int>(number - rank.first_of_group),
+                    .ranks = is_alone ? participant.ranks : static_cast<int>(nodes_.size()),
                     .local_rank = local_rank,
                     .bytes = trial_.bytes,
                     .limit_seconds = trial_.limit_seconds,
                     .lanes = lanes_by_rank(participant),
                     .ring = trial_.is_ring(),
-                    .runtime = snapshot_.facts(participant.node).npus.value_or(NpuSurvey{}).runtime,
+                    .runtime = facts.npus.value_or(NpuSurvey{}).runtime,
                     .device_buffers = trial_.device_buffers,
                     .device = static_cast<int>(gpu),
-                    .near_device = device_near(trial_, participant, snapshot_.facts(participant.node), gpu),
+                    .near_device = device_near(trial_, participant, facts, gpu),
                     .sweep = sweep_ != nullptr ? std::optional(sweep_->sweep) : std::nullopt,
-                    .curve = snapshot_.request.curve && trial_.planned});
+                    .curve = snapshot_.request.curve && is_the_proof,
+                    .load_gpu = is_the_proof && trial_.engine == Engine::nccl && sweep_ == nullptr});
   }
 
   void take_message(Rank& rank, size_t number) {
     const auto received = rank.process->receive<RankMessage>();
     RankMessage message = received.value_or({.error = received.error().message});
     if (message.row) {
-      rank.rows.push_back(*message.row);
+      rank.rows.push_back(std::move(message));
       return;
     }
     rank.result.report = message.report;
@@ -178,10 +208,9 @@ class TrialRun {
 
   void pass_rows_on() {
     while (sweep_ != nullptr && all(ranks_, [](const Rank& rank) { return !rank.rows.empty(); })) {
-      const auto timings = mapped(ranks_, [](const Rank& rank) { return rank.rows.front(); });
-      for (Rank& rank : ranks_) rank.rows.pop_front();
-      if (!sweep_->on_row(mapped(ranks_, [](const Rank& rank) { return rank.process->pid(); }), timings))
-        fail("its output was closed");
+      SweepRow row;
+      for (Rank& rank : ranks_) take_row(rank, row);
+      if (!sweep_->on_row(row)) fail("its output was closed");
       deadline_ = Deadline::in(trial_.limit_seconds);
     }
   }
@@ -204,9 +233,10 @@ class TrialRun {
     std::vector<RankMessage> answers(ranks_.size());
     for (size_t sender = 0; sender < ranks_.size(); ++sender) {
       for (PeerMessage& message : *ranks_[sender].messages) {
-        const auto addressee = static_cast<size_t>(message.peer);
+        const auto addressee = ranks_[sender].first_of_group + static_cast<size_t>(message.peer);
         if (addressee < answers.size())
-          answers[addressee].messages.push_back({static_cast<int>(sender), std::move(message.text)});
+          answers[addressee].messages.push_back(
+              {static_cast<int>(sender - ranks_[sender].first_of_group), std::move(message.text)});
       }
       ranks_[sender].messages.reset();
     }
@@ -234,6 +264,12 @@ class TrialRun {
   std::optional<MpiLaunch> mpi_;
 };
 
+const char* manner_of(const CollectiveTrial& trial) {
+  if (trial.extent == Extent::each_node) return " within each node";
+  if (trial.extent == Extent::part) return " on a part of the GPUs, in search of a fault";
+  return trial.planned ? "" : " with your own settings";
+}
+
 }  // namespace
 
 void run_collective(Cluster& cluster, const Snapshot& snapshot, CollectiveTrial& trial,
@@ -242,7 +278,7 @@ void run_collective(Cluster& cluster, const Snapshot& snapshot, CollectiveTrial&
                                    sweep != nullptr  ? "a sweep"
                                    : trial.is_ring() ? "an exchange"
                                                      : "an all-reduce",
-                                   name_of(trial.engine), trial.planned ? "" : " with your own settings"));
+                                   name_of(trial.engine), manner_of(trial)));
   TrialRun(cluster, snapshot, trial, sweep).run();
 }
 

@@ -2,13 +2,20 @@
 
 #include "cluster/cluster.h"
 #include "model/sweep.h"
+#include "schedule/bench_plan.h"
 
 namespace allclear {
 
+struct SweepRow {
+  std::vector<int> pids;  // By rank, as the timings are.
+  std::vector<RowTimings> timings;
+  std::vector<CounterRise> risen;  // In a soak, since the row before.
+};
+
 struct SweepRun {
   const Sweep& sweep;
-  // Gets each row's timings by rank, as soon as all are in. False ends the run.
-  std::function<bool(const std::vector<int>& pids, const std::vector<RowTimings>&)> on_row;
+  // Gets each row as soon as all ranks' timings are in. False ends the run.
+  std::function<bool(const SweepRow&)> on_row;
   // Runs while the ranks load their library. They send nothing to each other before it has returned.
   std::function<void()> meanwhile = [] {};
 };

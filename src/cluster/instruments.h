@@ -18,4 +18,7 @@ std::string device_near(const CollectiveTrial& trial, const Participant& partici
 // NET/IB/1/GDRDMA".
 std::optional<std::string> nccl_path_in(std::string_view line);
 
+// Records what a line of a rank's output tells about its way. Returns whether the line is worth quoting.
+bool note_nccl_line(std::string_view line, RankResult& result);
+
 }  // namespace allclear

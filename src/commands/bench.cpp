@@ -10,6 +10,7 @@
 #include "report/bench_table.h"
 #include "rules/bandwidth.h"
 #include "rules/baseline.h"
+#include "rules/soak.h"
 
 namespace allclear {
 namespace {
@@ -34,21 +35,32 @@ class Bench {
     snapshot_ = std::move(*examined);
     if (task_.tune_seconds) snapshot_.request.tuned.clear();
     const Status swept = sweep_if_possible();
+    // What a soak has seen until Ctrl-C is its result.
+    const int interruption = is_soak() && !figures_.empty() ? cluster_.take_interruption() : 0;
+    if (plan_ && interruption == 0 && ends_in_dip()) timed_.reset();
     if (swept) time_links_once();
     if (!swept) return swept.error();
     if (timed_) {
       snapshot_.links = timed_->links;
       snapshot_.rdma_links = timed_->rdma_links;
     }
-    for (int repeat = 0; repeat < kMaxRepeats && plan_ && !cluster_.stopped(); ++repeat)
+    for (int repeat = 0; repeat < kMaxRepeats && plan_ && !is_soak() && !cluster_.stopped(); ++repeat)
       repeat_what_falls_short();
     record_losses(cluster_, snapshot_.nodes);
     mask_secrets(snapshot_);
     snapshot_.seconds = now() - start;
-    return BenchResult{std::move(snapshot_), std::move(figures_), std::move(tuning_text_)};
+    return BenchResult{std::move(snapshot_), std::move(figures_), std::move(tuning_text_), interruption};
   }
 
  private:
+  [[nodiscard]] bool is_soak() const { return request_.sweep.soak_seconds.has_value(); }
+
+  // Then the links are timed anew, which shows the slow one.
+  [[nodiscard]] bool ends_in_dip() const {
+    const std::vector<Dip> dips = find_dips(figures_);
+    return !dips.empty() && dips.back().last_row == figures_.back().ended_at;
+  }
+
   Status sweep_if_possible() {
     const Fabric fabric = deduce_fabric(snapshot_);
     const Engine engine = bench_engine(snapshot_, fabric);
@@ -109,12 +121,16 @@ class Bench {
 
   CollectiveTrial sweep(const BenchPlan& plan, std::vector<Figure>& figures, bool shown) {
     CollectiveTrial trial = plan.trial;
-    const auto on_row = [&](const std::vector<int>& pids, const std::vector<RowTimings>& ranks) {
+    const auto on_row = [&](const SweepRow& done) {
       const Case& row = plan.sweep.cases[figures.size() / 2 % plan.sweep.cases.size()];
       const std::string header =
-          shown && figures.empty() ? table_header(snapshot_, request_, plan, pids) : "";
-      for (const bool in_place : {false, true})
-        figures.push_back(combine(row, in_place, ranks, request_.average));
+          shown && figures.empty() ? table_header(snapshot_, request_, plan, done.pids) : "";
+      for (const bool in_place : {false, true}) {
+        Figure& figure = figures.emplace_back(combine(row, in_place, done.timings, request_.average));
+        figure.is_of_soak = is_soak();
+        if (is_soak() || request_.timestamps) figure.ended_at = std::time(nullptr);
+      }
+      figures.back().risen = done.risen;
       if (!shown) return true;
       cluster_.stop_showing_activity();
       return sink_(header + table_row(figures[figures.size() - 2], figures.back()));

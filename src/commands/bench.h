@@ -20,6 +20,7 @@ struct BenchResult {
   Snapshot snapshot;
   std::vector<Figure> figures;  // Two for each row: out of place, and in place. None if no sweep could run.
   std::string tuning_comments;
+  int interruption = 0;  // The signal that ended a soak.
 };
 
 // Gets the table's header and each row as soon as it is measured. False ends the sweep.

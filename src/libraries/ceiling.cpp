@@ -4,6 +4,7 @@
 
 #include "base/lists.h"
 #include "base/units.h"
+#include "topology/gpu_links.h"
 #include "topology/rdma_cards.h"
 #include "topology/slow_links.h"
 #include "topology/wire.h"
@@ -22,12 +23,16 @@ constexpr double kLongEnoughSeconds = 0.1;
 // Servers reach half of their ceiling at 64 MiB between nodes, and more than that within one. docs/bench.md
 // has the published figures.
 constexpr double kMinShareOfShortRuns = 0.3;
-constexpr double kMinShareOfNvlink = 0.25;
+constexpr double kMinShareBetweenTrays = 0.25;
+constexpr double kMinShareOfShortRunsInNode = 1.0 / 3;
+constexpr double kMinShareInNode = 0.55;
+// Between two servers, NCCL's trees send less over the wires than a ring would.
+constexpr double kMinShareOfTwoServers = 0.6;
 // With less than this for each rank, latency takes a growing part, and only a gross shortfall shows.
 constexpr int64_t kAmpleStepBytes = 4 * kMiB;
 constexpr int64_t kSmallestStepBytes = kMiB;
 constexpr double kMinShareOfSmallSteps = 0.1;
-constexpr int kFabricJoined = 3;
+constexpr int kFirstWithNvlink5 = 100;  // A compute capability.
 
 // After line coding, and the headers of its packets.
 std::optional<double> pcie_gigabytes(const std::optional<PciDevice>& pci, bool at_full_speed) {
@@ -74,10 +79,8 @@ Ceiling of_rdma_cards(const Facts& facts, const std::vector<RdmaMember>& members
 std::optional<double> through_gpus(const Facts& facts, int ranks_per_node) {
   const Gpu* gpu = first(facts.gpus.devices, [](const Gpu& each) { return each.integrated == false; });
   if (gpu == nullptr) return std::nullopt;
-  const bool on_grace =
-      any(std::array{"GH200", "GB200", "GB300"}, [&](const char* name) { return contains(gpu->name, name); });
   const auto each = pcie_gigabytes(gpu->pci, true);
-  if (on_grace || !each) return std::nullopt;
+  if (is_on_grace(*gpu) || !each) return std::nullopt;
   return *each * (gpu->nvlinks > 0 ? ranks_per_node : 1);
 }
 
@@ -147,53 +150,52 @@ Ceiling of_streams(const Fabric& fabric) {
           .rails = mesh ? 1 : fabric.chosen.size()};
 }
 
-// Without a switch, or with NVLink only in pairs, a GPU's links lead to several peers or to just one. An A100
-// can't say that it has a switch, but any four on one board use all their links.
-bool uses_all_nvlinks(const Gpu& gpu, int ranks) {
-  if (gpu.health.fabric_state == kFabricJoined) return true;
-  return gpu.compute_capability == 80 && contains(gpu.name, "SXM") && ranks >= 4;
-}
-
-Ceiling of_nvlink(const Facts& facts, const Measurement& measured) {
+Ceiling of_gpu_links(const Facts& facts, const Measurement& measured, double short_share,
+                     double ample_share) {
   if (measured.ranks < 2) return {.basis = "a lone rank sends nothing"};
   const Gpu* best = nullptr;
   for (const Gpu& gpu : facts.gpus.devices) {
     if (gpu.nvlinks > (best != nullptr ? best->nvlinks : 0)) best = &gpu;
   }
-  if (measured.engine != Engine::nccl || best == nullptr) {
-    return {.basis = "within a node, only NVLink has a known speed"};
+  if (measured.engine != Engine::nccl || best == nullptr || (facts.has_amd_gpus() && !best->link_gigabytes)) {
+    return {.basis = "within a node, only NVLink and XGMI have a known speed"};
   }
-  const double per_link = best->compute_capability >= 100 ? 50 : 25;
-  Ceiling ceiling{*best->nvlinks * per_link, counted(static_cast<size_t>(*best->nvlinks), "NVLink")};
-  if (uses_all_nvlinks(*best, measured.ranks) && measured.bytes >= kSmallestJudgedBytes) {
-    ceiling.least_share = measured.bytes >= 4 * kAmpleBytes ? kMinShareOfSmallerSizes : kMinShareOfNvlink;
-  }
+  const double per_link =
+      best->link_gigabytes.value_or(best->compute_capability >= kFirstWithNvlink5 ? 50 : 25);
+  Ceiling ceiling{*best->nvlinks * per_link, counted(static_cast<size_t>(*best->nvlinks),
+                                                     facts.has_amd_gpus() ? "XGMI link" : "NVLink")};
+  if (uses_all_links(facts, measured.ranks) && measured.bytes >= kSmallestJudgedBytes)
+    ceiling.least_share = measured.bytes >= 4 * kAmpleBytes ? ample_share : short_share;
   return ceiling;
 }
 
 std::optional<double> healthy_share_between_nodes(const Facts& facts, const Measurement& measured,
                                                   int ranks_per_node) {
-  const bool has_nvlink = any(facts.gpus.devices, [](const Gpu& gpu) { return gpu.nvlinks > 0; });
   // Between GPUs that only PCIe joins, the way through the host may well be the limit.
-  if (ranks_per_node > 1 && !has_nvlink) return std::nullopt;
-  const bool ample =
-      measured.bytes >= kSmallestJudgedBytes * ranks_per_node || measured.seconds >= kLongEnoughSeconds;
+  const bool has_lost_links = !gpus_lacking_links(facts).empty();
+  if (ranks_per_node > 1 && !links_join_all_gpus(facts) && !has_lost_links) return std::nullopt;
+  const int64_t bytes_per_rank = measured.bytes / std::max(ranks_per_node, 1);
+  const bool ample = bytes_per_rank >= kSmallestJudgedBytes || measured.seconds >= kLongEnoughSeconds;
   if (measured.transport == "tcp") return ample ? std::optional(kMinShareOnHosts) : std::nullopt;
   if (measured.engine != Engine::nccl || (!ample && measured.bytes < kSmallestJudgedBytes))
     return std::nullopt;
+  const bool two_servers = is_gpu_server(facts) && ranks_per_node > 1 && measured.ranks == 2 * ranks_per_node;
+  if (two_servers && bytes_per_rank >= kAmpleBytes / 2 && measured.bytes >= 4 * kAmpleBytes)
+    return bytes_per_rank >= kAmpleBytes ? kMinHealthyShare : kMinShareOfTwoServers;
   // The smaller instances with EFA have no GPUDirect, and are held below the rate that their port claims.
   if (measured.transport == "libfabric") {
     return ranks_per_node > 1 ? std::optional(kMinShareOfShortRuns) : std::nullopt;
   }
   if (!ample) return kMinShareOfShortRuns;
-  return measured.bytes >= kAmpleBytes * ranks_per_node ? kMinHealthyShare : kMinShareOfSmallerSizes;
+  return bytes_per_rank >= kAmpleBytes ? kMinHealthyShare : kMinShareOfSmallerSizes;
 }
 
 Ceiling between_nodes(const Snapshot& snapshot, const Fabric& fabric, const Measurement& measured) {
   const Facts& head = snapshot.facts(fabric.nodes[0]);
   const int ranks_per_node = measured.ranks / static_cast<int>(fabric.nodes.size());
   Ceiling ceiling{.basis = "the speed of that transport isn't known"};
-  if (measured.transport == "p2p" && measured.engine == Engine::nccl) return of_nvlink(head, measured);
+  if (measured.transport == "p2p" && measured.engine == Engine::nccl)
+    return of_gpu_links(head, measured, kMinShareBetweenTrays, kMinShareOfSmallerSizes);
   if (measured.transport == "libfabric") {
     ceiling = of_efa(snapshot, fabric, ranks_per_node);
   } else if (measured.network != Network::fabric) {
@@ -209,10 +211,15 @@ Ceiling between_nodes(const Snapshot& snapshot, const Fabric& fabric, const Meas
 
 }  // namespace
 
+Ceiling ceiling_within_node(const Facts& facts, const Measurement& measured) {
+  return of_gpu_links(facts, measured, kMinShareOfShortRunsInNode, kMinShareInNode);
+}
+
 Ceiling find_ceiling(const Snapshot& snapshot, const Fabric& fabric, const Measurement& measured) {
   if (fabric.nodes.empty()) return {};
-  Ceiling ceiling = fabric.layout == Layout::single ? of_nvlink(snapshot.facts(fabric.nodes[0]), measured)
-                                                    : between_nodes(snapshot, fabric, measured);
+  Ceiling ceiling = fabric.layout == Layout::single
+                        ? ceiling_within_node(snapshot.facts(fabric.nodes[0]), measured)
+                        : between_nodes(snapshot, fabric, measured);
   const bool one_rank_each = measured.ranks == static_cast<int>(fabric.nodes.size());
   const bool is_exchange =
       measured.collective == Collective::alltoall || measured.collective == Collective::sendrecv;

@@ -20,6 +20,9 @@ struct Ceiling {
   }
 };
 
+// For an all-reduce among the GPUs of that node alone.
+Ceiling ceiling_within_node(const Facts& facts, const Measurement& measured);
+
 Ceiling find_ceiling(const Snapshot& snapshot, const Fabric& fabric, const Measurement& measured);
 
 }  // namespace allclear

@@ -16,8 +16,9 @@ bool on_all(const Snapshot& snapshot, const NodeIds& nodes, Test test) {
   return !nodes.empty() && all(nodes, [&](NodeId node) { return test(snapshot.facts(node)); });
 }
 
-bool loads(const Facts& facts, const std::string& name) {
-  return facts.library(name) != nullptr && facts.library(name)->error.empty();
+bool loads(const Facts& facts, Engine engine) {
+  const Library* library = library_of(facts, engine);
+  return library != nullptr && library->error.empty();
 }
 
 double total_seconds(const CollectiveTrial& passed) {
@@ -32,11 +33,19 @@ bool is_on_the_live_nodes(const CollectiveTrial& trial, const Fabric& fabric) {
 
 }  // namespace
 
-bool has_nccl(const Facts& facts) { return !facts.gpus.devices.empty() && loads(facts, "nccl"); }
+const Library* library_of(const Facts& facts, Engine engine) {
+  return engine == Engine::nccl ? facts.nccl() : facts.library(name_of(engine));
+}
 
-bool has_nvshmem(const Facts& facts) { return !facts.gpus.devices.empty() && loads(facts, "nvshmem"); }
+bool has_nccl(const Facts& facts) { return !facts.gpus.devices.empty() && loads(facts, Engine::nccl); }
 
-bool has_hccl(const Facts& facts) { return facts.npus && facts.npus->visible > 0 && loads(facts, "hccl"); }
+bool has_nvshmem(const Facts& facts) {
+  return !facts.gpus.devices.empty() && !facts.has_amd_gpus() && loads(facts, Engine::nvshmem);
+}
+
+bool has_hccl(const Facts& facts) {
+  return facts.npus && facts.npus->visible > 0 && loads(facts, Engine::hccl);
+}
 
 bool has_single_server_npus(const Facts& facts) {
   return facts.npus && any(facts.npus->chips, [](const Npu& chip) { return contains(chip.name, "310P"); });
@@ -152,8 +161,8 @@ std::vector<const CollectiveTrial*> attempts_at(const Snapshot& snapshot, const 
                                                 bool planned) {
   std::vector<const CollectiveTrial*> attempts;
   for (const CollectiveTrial& trial : snapshot.collectives) {
-    const bool is_plain =
-        (trial.swept || !trial.device_buffers) && trial.cure.empty() && trial.fallback == Fallback::none;
+    const bool is_plain = trial.extent == Extent::whole && (trial.swept || !trial.device_buffers) &&
+                          trial.cure.empty() && trial.fallback == Fallback::none;
     if (trial.engine == engine && trial.planned == planned && is_plain && is_on_the_live_nodes(trial, fabric))
       attempts.push_back(&trial);
   }
@@ -196,9 +205,9 @@ std::string engine_title(const Snapshot& snapshot, Engine engine, NodeId node) {
   const Facts& facts = snapshot.facts(node);
   if (engine == Engine::gloo) return "Gloo";
   if (engine == Engine::mpi) return has_mpi(facts) ? facts.mpi->title() : "MPI";
-  const Library* library = facts.library(name_of(engine));
-  return upper(name_of(engine)) +
-         (library != nullptr && !library->version.empty() ? " " + library->version : "");
+  const Library* library = library_of(facts, engine);
+  if (library == nullptr) return upper(name_of(engine));
+  return upper(library->name) + (library->version.empty() ? "" : " " + library->version);
 }
 
 }  // namespace allclear

@@ -5,6 +5,9 @@
 // Which engines can run on the live nodes, and on which of them the verdict rests.
 namespace allclear {
 
+// The copy that a job would load, or null. MPI and Gloo have none.
+const Library* library_of(const Facts& facts, Engine engine);
+
 // These say what one node has.
 bool has_nccl(const Facts& facts);  // With a GPU to run it on.
 // On the Ascend 310P, HCCL works only within one server.
@@ -51,6 +54,7 @@ std::vector<const CollectiveTrial*> attempts_at(const Snapshot& snapshot, const 
 const CollectiveTrial* find_collective(const Snapshot& snapshot, const Fabric& fabric, Engine engine,
                                        bool planned);
 
+inline constexpr const char* kOverSockets = "NCCL_NET=Socket";  // The cure that is tried where EFA fails.
 // The planned one again: with device buffers for MPI, and with a cure for any other engine.
 const CollectiveTrial* find_variant(const Snapshot& snapshot, const Fabric& fabric, Engine engine);
 // What was tried after the planned one had failed, in order. Only the last can have passed.

@@ -12,7 +12,7 @@ void plan_hccl(Planner& planner) {
 }
 
 // HCCL says why it can't connect only after its own timeout, and 20 s more.
-constexpr double kHcclSeconds = 150;
+constexpr double kHcclSeconds = 170;
 
 bool hccl_can_run_on(const Snapshot& snapshot, const NodeIds& nodes, NodeId node) {
   const Facts& facts = snapshot.facts(node);
@@ -20,8 +20,13 @@ bool hccl_can_run_on(const Snapshot& snapshot, const NodeIds& nodes, NodeId node
   return has_hccl(facts) && (snapshot.request.use_busy_gpus || npus_in_use(facts).empty());
 }
 
-// The shortest that it accepts. Jobs often set hours.
-std::vector<Variable> hccl_variables(const EngineRun& /*run*/) { return {{"HCCL_CONNECT_TIMEOUT", "120"}}; }
+// Jobs often set hours. The first is the shortest that it accepts. The second must outlast that, or the
+// bystanders would speak first, and the Ascend 910 counts it in steps of 68 s.
+std::vector<Variable> hccl_variables(const EngineRun& run) {
+  std::vector<Variable> variables = {{"HCCL_CONNECT_TIMEOUT", "120"}};
+  if (!run.is_sweep) variables.push_back({"HCCL_EXEC_TIMEOUT", "136"});
+  return variables;
+}
 
 std::string hccl_lacks(const Case& row) {
   if (row.collective == Collective::gather || row.collective == Collective::scatter)

@@ -20,7 +20,7 @@ std::vector<const Interface*> nccl_matches(std::string_view value, const Facts& 
   if (exclude) value.remove_prefix(1);
   const bool exact = value.starts_with('=');
   const Strings names = split(value.substr(exact ? 1 : 0), ",");
-  const Library* nccl = facts.library("nccl");
+  const Library* nccl = facts.nccl();
   const bool needs_carrier =
       nccl == nullptr || nccl->version.empty() || compare_versions(nccl->version, "2.28") >= 0;
   auto found = interfaces_where(facts, [&](const Interface& port) {

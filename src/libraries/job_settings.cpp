@@ -115,6 +115,8 @@ class SettingsMerger {
       });
       return fits || value == "-1" ? "" : "that entry is not the RoCE v2 one of its address";
     }
+    // It is planned only for such rails.
+    if (name == "NCCL_CROSS_NIC") return value == "1" ? "the rails don't reach each other" : "";
     const auto address = IpAddress::parse(value);
     return name == "HCCL_IF_IP" && address && facts.interface_with(*address) == nullptr
                ? "that is not its address"

@@ -2,6 +2,7 @@
 
 #include "base/lists.h"
 #include "libraries/engines.h"
+#include "topology/rdma_cards.h"
 
 namespace allclear {
 namespace {
@@ -17,6 +18,7 @@ struct NodeTraffic {
   std::map<std::string, double> tcp;
   std::map<std::string, double> rdma;
   Strings paths;
+  bool plugin_took_efa = false;
 };
 
 struct Path {
@@ -41,6 +43,7 @@ std::map<NodeId, NodeTraffic> traffic_by_node(const CollectiveTrial& trial) {
       node.rdma[sent.device] = std::max(node.rdma[sent.device], static_cast<double>(sent.bytes));
     }
     for (const std::string& path : rank.paths) add_once(node.paths, path);
+    node.plugin_took_efa |= rank.plugin && rank.plugin->provider == "efa";
   }
   return nodes;
 }
@@ -62,6 +65,10 @@ Path path_between_nodes(const Facts& facts, const Fabric& fabric, NodeId node, N
     });
     return {"tcp", total(traffic.tcp) <= kMaxStrayShare * sent ? Network::fabric : Network::management};
   }
+  double by_efa = 0;
+  for (const RdmaPort* port : active_efa_ports(facts)) by_efa += traffic.rdma[port->device];
+  if (by_efa >= enough || (traffic.plugin_took_efa && has(traffic.paths, "NET/Libfabric")))
+    return {"libfabric", Network::fabric};
   if (has(traffic.paths, "NET/IB") || total(traffic.rdma) >= enough) return {"rdma", Network::fabric};
   if (has(traffic.paths, "NET/Socket")) return {"tcp", std::nullopt};
   for (const std::string& path : traffic.paths) {
@@ -109,11 +116,25 @@ Measurement measure(const Snapshot& snapshot, const Fabric& fabric, const Collec
       result.network = way.network;
     }
     if (nodes.size() > 1 && badness(way.network) > 1) result.off_fabric.push_back(node);
-    for (const auto& [device, bytes] : way.transport == "rdma" ? traffic.rdma : traffic.tcp) {
+    const bool bypasses_sockets = way.transport == "rdma" || way.transport == "libfabric";
+    for (const auto& [device, bytes] : bypasses_sockets ? traffic.rdma : traffic.tcp) {
       if (bytes >= kWorthNamingShare * traffic.expected && !device.empty()) add_once(result.devices, device);
     }
   }
   return result;
+}
+
+std::map<NodeId, std::vector<GpuLoad>> gpu_loads(const Snapshot& snapshot, const Fabric& fabric) {
+  std::map<NodeId, std::vector<GpuLoad>> loads;
+  const CollectiveTrial* trial = find_collective(snapshot, fabric, Engine::nccl, true);
+  if (trial == nullptr || !trial->finished()) return loads;
+  for (const RankResult& rank : trial->ranks) {
+    if (rank.report->load) loads[rank.node].push_back(*rank.report->load);
+  }
+  std::erase_if(loads, [&](const auto& entry) {
+    return entry.second.size() != snapshot.facts(entry.first).gpus.devices.size();
+  });
+  return loads;
 }
 
 std::vector<Measurement> all_measurements(const Snapshot& snapshot, const Fabric& fabric) {

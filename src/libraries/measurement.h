@@ -26,6 +26,9 @@ struct Measurement {
 };
 
 Measurement measure(const Snapshot& snapshot, const Fabric& fabric, const CollectiveTrial& trial);
+// One for each GPU, of the nodes whose GPUs NCCL's ranks have measured.
+std::map<NodeId, std::vector<GpuLoad>> gpu_loads(const Snapshot& snapshot, const Fabric& fabric);
+
 // Of the planned trials on the live nodes; the deciding engine's first.
 std::vector<Measurement> all_measurements(const Snapshot& snapshot, const Fabric& fabric);
 

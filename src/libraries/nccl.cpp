@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "libraries/engines.h"
 #include "libraries/profiles.h"
+#include "topology/rail_crossings.h"
 
 namespace allclear {
 namespace {
@@ -32,7 +33,7 @@ void plan_nccl_gids(Planner& planner) {
   for (const auto& entry : planner.rdma) {
     const std::vector<RdmaMember>& members = entry.second;
     const Facts& facts = planner.facts(entry.first);
-    const Library* nccl = facts.library("nccl");
+    const Library* nccl = facts.nccl();
     const bool too_old =
         nccl != nullptr && !nccl->version.empty() && compare_versions(nccl->version, "2.21.5") < 0;
     const bool misled = !all(members, is_nccls_own_choice);
@@ -75,6 +76,8 @@ void plan_nccl_rdma(Planner& planner) {
     if (planner.facts(node).value_of("NCCL_IB_DISABLE") == "1")
       own.settings.push_back({"NCCL_IB_DISABLE", "0", "RDMA works"});
   }
+  if (rails_are_isolated(planner.snapshot, planner.fabric.rdma))
+    planner.set_all("NCCL_CROSS_NIC", "0", "a write from one rail to another doesn't get through");
   if (!planner.fabric.rdma.mesh) return;
   planner.set_all("NCCL_IB_SUBNET_AWARE_ROUTING", "1",
                   "on a mesh, each peer is behind another port (needs NCCL 2.30.7)");

@@ -13,6 +13,15 @@ void plan_nvshmem(Planner& planner) {
   if (!planner.rdma.empty() && !planner.fabric.rdma.mesh)
     planner.set_lists("NVSHMEM_HCA_LIST", "", planner.rdma_lists(true),
                       "the RDMA devices of the working rails");
+  // NCCL's are planned by now, and NVSHMEM has the same need.
+  for (auto& entry : planner.plan) {
+    NodePlan& own = entry.second;
+    for (const std::string name : {"IB_GID_INDEX", "IB_ADDR_RANGE"}) {
+      const PlannedSetting* nccl = own.find("NCCL_" + name);
+      if (nccl != nullptr && nccl->value != "-1")
+        own.settings.push_back({"NVSHMEM_" + name, nccl->value, nccl->reason});
+    }
+  }
   if (planner.fabric.common[0].is_v6())
     planner.set_all("NVSHMEM_BOOTSTRAP_UID_SOCK_FAMILY", "AF_INET6", "these ports share only IPv6 subnets");
 }

@@ -209,7 +209,8 @@ struct DeviceTrial {
   std::string error;
   Strings peer_faults;  // Direct copies that hung or changed data that a copy through the host had kept.
   std::string runtime;  // HIP's library; empty for CUDA.
-  ALLCLEAR_FIELDS(node, test, pings, error, peer_faults, runtime)
+  int gpus = 0;
+  ALLCLEAR_FIELDS(node, test, pings, error, peer_faults, runtime, gpus)
 };
 
 enum class Engine { nccl, mpi, gloo, hccl, nvshmem };

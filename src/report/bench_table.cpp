@@ -5,9 +5,11 @@
 #include "base/lists.h"
 #include "base/units.h"
 #include "libraries/engines.h"
+#include "report/soak_report.h"
 #include "report/summary.h"
 #include "report/terminal_report.h"
 #include "rules/bandwidth.h"
+#include "rules/soak.h"
 
 namespace allclear {
 namespace {
@@ -73,20 +75,24 @@ std::string table_header(const Snapshot& snapshot, const BenchRequest& request, 
       sweep.aggregated, sweep.checks, sweep.graph_launches);
   text += "# Using devices\n" + device_lines(snapshot, plan.trial, pids) + "#\n";
   for (const std::string& note : plan.notes) text += "# " + printable(note) + "\n";
+  const bool is_stamped = request.timestamps || sweep.soak_seconds;
   return text +
          "#                                                              out-of-place                       "
          "in-place          \n"
          "#       size         count      type   redop    root     time   algbw   busbw  #wrong     time   "
-         "algbw   busbw  #wrong \n"
+         "algbw   busbw  #wrong " +
+         (is_stamped ? "           timestamp" : "") +
+         "\n"
          "#        (B)    (elements)                               (us)  (GB/s)  (GB/s)             (us)  "
          "(GB/s)  (GB/s)         \n";
 }
 
 std::string table_row(const Figure& out_of_place, const Figure& in_place) {
   const Case& row = out_of_place.row;
-  return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", out_of_place.bytes(), row.count,
+  return fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}{}{}\n", out_of_place.bytes(), row.count,
                      name_of(row.type), out_of_place.operator_name(), out_of_place.root(),
-                     half_row(out_of_place), half_row(in_place));
+                     half_row(out_of_place), half_row(in_place),
+                     in_place.ended_at ? "  " + format_time(*in_place.ended_at) : "");
 }
 
 std::string table_footer(const std::vector<Figure>& figures) {
@@ -121,8 +127,11 @@ std::string verdict_comments(const Assessment& assessment, const std::vector<Fig
       spreads.push_back(
           fmt::format("{} {:.1f}%", format_bytes(static_cast<int64_t>(figures[i].bytes())), *spread * 100));
   }
-  if (!spreads.empty())
+  if (const std::string soak = describe_soak(situation, figures); !soak.empty()) {
+    page.column(2).paragraph(soak).end_line();
+  } else if (!spreads.empty()) {
     page.column(2).paragraph("Standard error of the times: " + listed(spreads, 64)).end_line();
+  }
   for (const Finding& finding : assessment.diagnosis.findings) write_finding(finding, page);
   page.column(2).add("allclear: " + upper(name_of(assessment.verdict))).end_line();
   return as_comments(page.text());
@@ -151,16 +160,18 @@ std::string csv_report(const std::vector<Figure>& figures) {
   };
   std::string text =
       "collective,ranks,bytes,count,type,op,root,in_place,time_us,algbw,busbw,wrong,spread,median_us,p99_us,"
-      "rank_times_us\n";
+      "rank_times_us";
+  text += !figures.empty() && figures[0].ended_at ? ",time\n" : "\n";
   for (const Figure& figure : figures) {
     const Timing& timing = figure.timing;
-    text += fmt::format("{},{},{},{},{},{},{},{},{},{:.6f},{:.6f},{},{},{},{},{}\n",
+    text += fmt::format("{},{},{},{},{},{},{},{},{},{:.6f},{:.6f},{},{},{},{},{}",
                         name_of(figure.row.collective), figure.ranks, figure.bytes(), figure.row.count,
                         name_of(figure.row.type), figure.operator_name(), figure.root(), figure.in_place,
                         micro(timing.seconds), figure.algorithm_bandwidth(), figure.bus_bandwidth(),
                         timing.wrong ? std::to_string(*timing.wrong) : "",
                         timing.spread ? fmt::format("{:.4f}", *timing.spread) : "", micro(timing.median),
                         micro(timing.p99), join(mapped(figure.rank_seconds, micro), " "));
+    text += figure.ended_at ? fmt::format(",{}\n", *figure.ended_at) : "\n";
   }
   return text;
 }

@@ -7,13 +7,15 @@
 #include "rules/baseline.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
+#include "rules/soak.h"
 
 namespace allclear {
 namespace {
 
 bool explains_low_speed(const Finding& finding) {
   return cause_by_id(finding.cause).slows ||
-         has(std::array{"link-down", "mtu-mismatch", "subnet-ambiguous", "p2p-broken"}, finding.cause);
+         has(std::array{"link-down", "mtu-mismatch", "subnet-ambiguous", "p2p-broken", "fabric-manager"},
+             finding.cause);
 }
 
 // For `check`, an MPI that can't take them is an ordinary limit.
@@ -68,38 +70,6 @@ void find_shortfall(const Situation& situation, Diagnosis& diagnosis) {
     judge_bandwidth(situation, situation.measurements[0], diagnosis);
 }
 
-void find_risen_counters(const Situation& situation, Diagnosis& diagnosis) {
-  for (const bool flaps : {true, false}) {
-    const Finding finding{.cause = flaps ? "link-down" : "link-slow",
-                          .severity = flaps ? Severity::warning : Severity::note,
-                          .confidence = flaps ? Confidence::observed : Confidence::possible,
-                          .summary = flaps ? "On {}, a fabric link went down and up during the run."
-                                           : "On {}, a fabric port counted errors during the run."};
-    std::map<NodeId, Strings> risen;
-    for (const CollectiveTrial& trial : situation.snapshot.collectives) {
-      for (const RankResult& rank : trial.ranks) {
-        if (!rank.report) continue;
-        for (const Traffic& counter : rank.report->risen_counters) {
-          const std::string port = counter.device.substr(0, counter.device.find(' '));
-          const auto& rdma = situation.fabric.rdma.chosen;
-          const bool in_use =
-              any(situation.fabric.chosen,
-                  [&](const Rail& rail) {
-                    return rail.on(rank.node) != nullptr && rail.on(rank.node)->port.interface == port;
-                  }) ||
-              (rdma.contains(rank.node) &&
-               any(rdma.at(rank.node), [&](const RdmaMember& member) { return member.end.device == port; }));
-          const bool is_flap =
-              counter.device.ends_with("carrier_changes") || counter.device.ends_with("link_downed");
-          if (in_use && is_flap == flaps)
-            risen[rank.node].push_back(fmt::format("{} rose by {}", counter.device, counter.bytes));
-        }
-      }
-    }
-    blame(situation, diagnosis, finding, [&](NodeId node, const Facts& /*facts*/) { return risen[node]; });
-  }
-}
-
 std::optional<Measurement> headline_of(const Situation& situation, const std::vector<Figure>& figures) {
   if (figures.empty() || situation.measurements.empty()) return std::nullopt;
   // A lone rank does nothing in place.
@@ -142,6 +112,7 @@ void judge_sweep(const Situation& situation, const std::vector<Figure>& figures,
   }
   if (gates.device_buffers && figures.empty() && !situation.measurements.empty())
     demand_device_buffers(diagnosis);
+  judge_soak(situation, figures, diagnosis);
   const auto headline = headline_of(situation, figures);
   if (!headline) return;
   judge_bandwidth(situation, *headline, diagnosis);

@@ -109,6 +109,13 @@ Finding describe_failure(const Situation& situation, const CollectiveTrial& tria
 
 // A failure that an earlier finding explains is that finding's evidence, and makes it as grave as itself.
 void report_failure(const Situation& situation, const CollectiveTrial& trial, Diagnosis& diagnosis) {
+  const auto is_of_efa = [](const Finding& each) {
+    return each.cause == "rdma-unused" || each.advice == "efa";
+  };
+  const CollectiveTrial* retried = find_variant(situation.snapshot, situation.fabric, trial.engine);
+  if (retried != nullptr && retried->cure == kOverSockets && retried->passed() &&
+      any(diagnosis.findings, is_of_efa))
+    return;
   const Finding failure = describe_failure(situation, trial);
   Strings causes =
       failure.cause == "unexplained" ? profile_of(trial.engine).stopped_by : Strings{failure.cause};
@@ -131,11 +138,10 @@ void report_failure(const Situation& situation, const CollectiveTrial& trial, Di
       finding->confidence = std::min(finding->confidence, failure.confidence);
     finding->evidence.push_back(failure.summary + " " + failure.evidence[0]);
   }
-  const CollectiveTrial* retried = find_variant(situation.snapshot, situation.fabric, trial.engine);
   if (retried == nullptr || retried->cure.empty()) return;
   finding->evidence.push_back(
       fmt::format("with {}, it {}", retried->cure, retried->passed() ? "passes" : "fails too"));
-  if (!retried->passed()) return;
+  if (!retried->passed() || retried->cure == kOverSockets) return;
   if (finding->cause == "unexplained" && trial.engine == Engine::nvshmem) finding->cause = "gpu-no-vmm";
   finding->confidence = Confidence::proved;
   finding->fix = {"export " + retried->cure};

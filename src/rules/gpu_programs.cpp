@@ -28,7 +28,7 @@ Doubts doubts_about_libraries(const Situation& situation) {
 std::vector<CodeFile> files_in_doubt(const Doubts& doubts, const Facts& facts) {
   std::vector<CodeFile> files = facts.program ? facts.program->code_files : std::vector<CodeFile>{};
   for (const auto& [engine, in_doubt] : doubts) {
-    const Library* library = facts.library(name_of(engine));
+    const Library* library = library_of(facts, engine);
     if (library == nullptr) continue;
     std::erase_if(files, [&](const CodeFile& file) { return file.path == library->path; });
     if (in_doubt) files.push_back({library->path, library->code});

@@ -20,10 +20,14 @@ constexpr std::array kFatalXids = {48,  54,  62,  64,  74,  79,  95,  109, 110,
                                    119, 120, 136, 140, 143, 155, 156, 158};
 // Hardware slowdown, heat as software and as hardware sees it, and the power brake.
 constexpr int64_t kSlowdowns = 0x8 | 0x20 | 0x40 | 0x80;
+// NVLink 5 reports under these numbers, and says itself whether a report is fatal.
+constexpr int kFirstNvlink5Xid = 144;
+constexpr int kLastNvlink5Xid = 150;
+constexpr int kProhibitedMode = 2;
 constexpr int64_t kMinFreeBytes = 1024 * kMiB;
 
 bool is_fatal(const Xid& xid) {
-  const bool is_of_nvlink_5 = xid.number >= 144 && xid.number <= 150;
+  const bool is_of_nvlink_5 = xid.number >= kFirstNvlink5Xid && xid.number <= kLastNvlink5Xid;
   return is_of_nvlink_5 ? xid.called_fatal : has(kFatalXids, xid.number);
 }
 
@@ -66,6 +70,12 @@ std::vector<Absence> reasons_for_absence() {
          return evidence_if(facts.gpus.nvml_code == kGpuLost || facts.gpus.nvml_code == kResetRequired,
                             fmt::format("NVML gives error {} for one", facts.gpus.nvml_code));
        }},
+      {{.cause = "gpu-not-visible", .summary = "On {}, HIP offers none of the AMD GPUs.", .advice = "amd"},
+       [](const Facts& facts) {
+         const GpuSurvey& gpus = facts.gpus;
+         return evidence_if(facts.has_amd_gpus() && !gpus.runtime.empty(),
+                            fmt::format("the kernel has {}; {}", gpus.nvml_count.value_or(0), gpus.error));
+       }},
       {{.cause = "gpu-not-visible",
         .severity = Severity::warning,
         .summary = "On {}, CUDA_VISIBLE_DEVICES hides all GPUs.",
@@ -73,7 +83,8 @@ std::vector<Absence> reasons_for_absence() {
         .values = {{"variable", "CUDA_VISIBLE_DEVICES"}}},
        [](const Facts& facts) {
          return evidence_if(
-             facts.gpus.nvml_count > 0 && facts.setting("CUDA_VISIBLE_DEVICES") != nullptr,
+             !facts.has_amd_gpus() && facts.gpus.nvml_count > 0 &&
+                 facts.setting("CUDA_VISIBLE_DEVICES") != nullptr,
              fmt::format("it is \"{}\", and the driver has {}", facts.value_of("CUDA_VISIBLE_DEVICES"),
                          facts.gpus.nvml_count.value_or(0)));
        }}};
@@ -160,18 +171,20 @@ void find_gpu_faults(const Situation& situation, Diagnosis& diagnosis) {
   }
   const NodeIds known =
       find_cause(diagnosis, "gpu-fault") != nullptr ? find_cause(diagnosis, "gpu-fault")->nodes : NodeIds{};
-  blame(
+  Finding* reported = blame(
       situation, diagnosis,
       {.cause = "gpu-fault",
        .confidence = Confidence::likely,
        .summary = "A GPU of {} has reported a hardware fault since the node started."},
       [&](NodeId node, const Facts& facts) { return has(known, node) ? Strings{} : hardware_faults(facts); });
+  if (reported != nullptr && situation.snapshot.facts(reported->nodes[0]).has_amd_gpus())
+    reported->advice = "amd";
   check({.cause = "fabric-manager", .summary = "On {}, a GPU hasn't joined its NVLink fabric."},
         [](const Facts& facts) {
           // A lone GPU that was passed through to a virtual machine needs no fabric.
           return each_gpu(facts, [&](const Gpu& gpu) {
-            const int state = gpu.health.fabric_state.value_or(0);
-            const bool unjoined = state == 1 || state == 2 || (state == 3 && gpu.health.fabric_status != 0);
+            const int state = gpu.health.fabric_state.value_or(kNoFabric);
+            const bool unjoined = state == kFabricJoined ? gpu.health.fabric_status != 0 : state != kNoFabric;
             return unjoined && facts.gpus.devices.size() > 1
                        ? fmt::format("is in fabric state {} with status {}", state,
                                      gpu.health.fabric_status.value_or(0))
@@ -180,8 +193,9 @@ void find_gpu_faults(const Situation& situation, Diagnosis& diagnosis) {
         });
   check({.cause = "gpu-busy", .summary = "On {}, a GPU's compute mode forbids all use.", .advice = "mode"},
         [](const Facts& facts) {
-          return each_gpu(
-              facts, [](const Gpu& gpu) { return gpu.compute_mode == 2 ? "is in the mode Prohibited" : ""; });
+          return each_gpu(facts, [](const Gpu& gpu) {
+            return gpu.compute_mode == kProhibitedMode ? "is in the mode Prohibited" : "";
+          });
         });
   check({.cause = "gpu-out-of-memory",
          .summary = "On {}, a GPU's memory is full, and no process that can be seen holds it."},

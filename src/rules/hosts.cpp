@@ -93,7 +93,7 @@ void find_differences(const Situation& situation, Diagnosis& diagnosis) {
                   value_of);
   };
   compare("nccl-version-mismatch", Severity::warning, "NCCL's version",
-          [](const Facts& facts) { return has_nccl(facts) ? version_of(facts, "nccl") : ""; });
+          [](const Facts& facts) { return has_nccl(facts) ? facts.nccl()->version : ""; });
   compare("hccl-version-mismatch", Severity::warning, "the version of CANN, the driver or the firmware",
           [](const Facts& facts) {
             return facts.npus && !facts.npus->driver_version.empty()

@@ -17,10 +17,17 @@ Strings for_each_node(const Situation& situation, const NodeIds& nodes, Describe
 }
 
 std::string why_no_nccl(const Facts& facts) {
-  const Library* nccl = facts.library("nccl");
+  const Library* nccl = facts.nccl();
   if (facts.gpus.devices.empty()) return facts.gpus.error.empty() ? "CUDA sees no GPU" : facts.gpus.error;
-  return nccl != nullptr ? nccl->error
-                         : "no libnccl.so.2 on the loader's path, or in a virtualenv or conda environment";
+  if (nccl != nullptr) return nccl->error;
+  return fmt::format("no {} on the loader's path, or in a virtualenv or conda environment",
+                     facts.has_amd_gpus() ? "librccl.so.1" : "libnccl.so.2");
+}
+
+// A job would take that copy, and fail.
+bool has_broken_nccl(const Facts& facts) {
+  const Library* nccl = facts.nccl();
+  return nccl != nullptr && !nccl->error.empty() && nccl->origin != "unlisted";
 }
 
 // NVML's pids may be those of another namespace, so names are taken from who has the device open.
@@ -123,9 +130,17 @@ void find_nccl_gaps(const Situation& situation, Diagnosis& diagnosis) {
                   .summary = fmt::format("NCCL can't be loaded on {}.", situation.names(no_library)),
                   .evidence = for_each_node(situation, no_library, why_no_nccl),
                   .advice = "nccl"};
+  const auto any_of_them = [&](auto test) {
+    return any(no_library, [&](NodeId node) { return test(situation.snapshot.facts(node)); });
+  };
+  if (any_of_them(has_broken_nccl)) finding.severity = other_chosen ? Severity::warning : Severity::error;
+  if (any_of_them([](const Facts& facts) { return facts.has_amd_gpus(); })) {
+    finding.summary = replaced(finding.summary, "NCCL", "RCCL");
+    finding.advice = "rccl";
+  }
   if (!able.empty()) {
     finding.evidence.push_back(fmt::format("{} has {}", situation.snapshot.name(able[0]),
-                                           situation.snapshot.facts(able[0]).library("nccl")->path));
+                                           situation.snapshot.facts(able[0]).nccl()->path));
   }
   diagnosis.findings.push_back(finding);
   diagnosis.not_checked.push_back({"nccl", "it can't be loaded on " + situation.names(no_library)});

@@ -176,7 +176,16 @@ bool needs_npu_ports(const Situation& situation, Diagnosis& diagnosis) {
     return false;
   }
   const CollectiveTrial* hccl = find_collective(situation.snapshot, situation.fabric, Engine::hccl, true);
-  return hccl == nullptr || !hccl->passed();
+  if (hccl != nullptr && hccl->passed()) return false;
+  // Without that proof, A3 servers none of whose ports has a link are taken for one, unless nothing else can
+  // have stopped HCCL.
+  const auto is_unplugged_a3 = [](const Npu& chip) {
+    return chip.name == "Ascend910" && chip.link_up == false;
+  };
+  const NodeIds unplugged = situation.nodes_where(
+      [&](const Facts& facts) { return facts.npus && all(facts.npus->chips, is_unplugged_a3); });
+  const bool has_other_cause = hccl == nullptr || find_cause(diagnosis, "hccl-tls-mismatch") != nullptr;
+  return unplugged != situation.fabric.nodes || !has_other_cause;
 }
 
 }  // namespace
@@ -194,6 +203,7 @@ void find_npu_faults(const Situation& situation, Diagnosis& diagnosis) {
          .confidence = Confidence::possible,
          .summary = "An NPU of {} reports a warning."},
         [](const Npu& chip) { return chip.health == "Warning" ? "is in the state Warning" : ""; });
+  find_tls_mismatch(situation, diagnosis);
   if (needs_npu_ports(situation, diagnosis)) {
     const size_t known = diagnosis.findings.size();
     check({.cause = "link-down", .summary = "On {}, an NPU's network port has no link."},
@@ -204,7 +214,6 @@ void find_npu_faults(const Situation& situation, Diagnosis& diagnosis) {
           [](const Npu& chip) { return chip.has_address == false ? "has none" : ""; });
     if (diagnosis.findings.size() == known) find_unanswered_pings(situation, diagnosis);
   }
-  find_tls_mismatch(situation, diagnosis);
   find_bad_rank_tables(situation, diagnosis);
   find_hccl_gaps(situation, diagnosis);
 }

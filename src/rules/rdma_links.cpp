@@ -1,6 +1,7 @@
 #include "causes/catalogue.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
+#include "topology/rail_crossings.h"
 
 namespace allclear {
 namespace {
@@ -112,17 +113,39 @@ void find_wrong_gid_indexes(const Situation& situation, Diagnosis& diagnosis) {
   append(add_finding(situation, diagnosis, finding)->evidence, first_few(experiments, 2));
 }
 
+// Returns the failed writes that it explains.
+std::vector<const RdmaTrial*> find_swapped_rails(const Situation& situation, Diagnosis& diagnosis) {
+  Finding finding{.cause = "miscabled",
+                  .confidence = Confidence::proved,
+                  .summary = "At {}, InfiniBand cables are swapped between rails.",
+                  .advice = "rails"};
+  std::vector<const RdmaTrial*> explained;
+  std::vector<NodeIds> ends;
+  for (const SwapTrial& swap : swap_trials(situation.fabric.rdma)) {
+    const RdmaTrial* crossed = situation.fabric.rdma.find(swap.crossed);
+    if (crossed == nullptr || !crossed->passed()) continue;
+    explained.push_back(swap.failed);
+    ends.push_back({crossed->from.node, crossed->to.node});
+    finding.evidence.push_back(fmt::format("{} reaches {}, and not {}", situation.name(crossed->from),
+                                           situation.name(crossed->to), swap.failed->to.device));
+  }
+  finding.nodes = common_ends(ends);
+  add_finding(situation, diagnosis, finding);
+  return explained;
+}
+
 }  // namespace
 
 void find_rdma_link_faults(const Situation& situation, Diagnosis& diagnosis) {
   const size_t known = diagnosis.findings.size();
+  const auto swapped = find_swapped_rails(situation, diagnosis);
   Failures failures;
   Finding no_gid{.cause = "rdma-gid",
                  .summary = "On {}, a fabric address has no RoCE v2 entry in the GID table.",
                  .advice = "absent"};
   for (const RdmaRail& rail : situation.fabric.rdma.rails) {
     for (const RdmaTrial* trial : situation.fabric.rdma.results_of(rail)) {
-      if (!trial->passed()) sort_out(situation, rail, *trial, failures);
+      if (!trial->passed() && !has(swapped, trial)) sort_out(situation, rail, *trial, failures);
     }
     for (const RdmaMember& member : rail.members) {
       if (!member.address || member.end.gid_index || !situation.snapshot.facts(member.end.node).verbs)

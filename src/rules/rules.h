@@ -47,6 +47,14 @@ void find_unforwarded_settings(const Situation& situation, Diagnosis& diagnosis)
 void find_absent_gpus(const Situation& situation, Diagnosis& diagnosis);
 void find_gpu_faults(const Situation& situation, Diagnosis& diagnosis);
 void find_missing_nvlinks(const Situation& situation, Diagnosis& diagnosis);
+void find_split_nvlink_domains(const Situation& situation, Diagnosis& diagnosis);
+// By each GPU's own clock and copies.
+void find_slow_gpus(const Situation& situation, Diagnosis& diagnosis);
+// By the trials of each node alone, and of ever smaller parts.
+void find_faulty_parts(const Situation& situation, Diagnosis& diagnosis);
+void find_efa_failures(const Situation& situation, Diagnosis& diagnosis);
+// For find_nccl_detours, with a trial that has passed.
+void find_unused_efa(const Situation& situation, const CollectiveTrial& trial, Diagnosis& diagnosis);
 // NCCL has passed, but not by the fastest way that the hardware has.
 void find_nccl_detours(const Situation& situation, Diagnosis& diagnosis);
 void find_untried_rdma_rails(const Situation& situation, Diagnosis& diagnosis);

@@ -77,6 +77,25 @@ void add_negotiated_speeds(const Situation& situation, Finding& finding) {
   }
 }
 
+// InfiniBand has no interface whose speed would tell.
+void add_negotiated_rates(const Situation& situation, Finding& finding) {
+  const auto rate_of = [](const RdmaMember& member) { return member.port->rate_gbps.value_or(0); };
+  for (const RdmaRail& rail : situation.fabric.rdma.rails) {
+    if (!rail.is_infiniband()) continue;
+    auto rates = mapped(rail.members, rate_of);
+    std::sort(rates.begin(), rates.end());
+    const double usual = rates[rates.size() / 2];
+    for (const RdmaMember& member : rail.members) {
+      if (rate_of(member) == 0 || rate_of(member) >= usual) continue;
+      if (finding.nodes.empty()) finding.advice = "infiniband";
+      finding.nodes.push_back(member.end.node);
+      finding.values.emplace("port", shell_quote(member.end.device));
+      finding.evidence.push_back(fmt::format("{} has negotiated {:g} Gb/s, and its peers {:g}",
+                                             situation.name(member.end), rate_of(member), usual));
+    }
+  }
+}
+
 void add_slow_writes(const Situation& situation, Finding& finding) {
   std::vector<NodeIds> ends;
   for (const RdmaRail& rail : situation.fabric.rdma.rails) {
@@ -96,8 +115,7 @@ void add_slow_writes(const Situation& situation, Finding& finding) {
   if (finding.nodes.empty()) finding.nodes = common_ends(ends);
 }
 
-// A wide card in a narrow slot is how the machine was built. An idle GPU lowers its speed, but keeps its
-// lanes.
+// A wide card in a narrow slot is how the machine was built. An idle GPU lowers its speed.
 Strings narrow(const std::string& what, const std::optional<PciDevice>& pci, bool judge_speed) {
   if (!pci || !pci->lanes || !pci->card_lanes || !pci->slot_lanes) return {};
   const int lanes = std::min(*pci->card_lanes, *pci->slot_lanes);
@@ -116,11 +134,13 @@ void find_slow_links(const Situation& situation, Diagnosis& diagnosis) {
   add_slow_streams(situation, finding);
   add_slow_pairs(situation, finding);
   add_negotiated_speeds(situation, finding);
+  add_negotiated_rates(situation, finding);
   add_slow_writes(situation, finding);
   diagnosis.below_hardware |= add_finding(situation, diagnosis, finding) != nullptr;
 }
 
 void find_narrow_pcie(const Situation& situation, Diagnosis& diagnosis) {
+  const auto loads = gpu_loads(situation.snapshot, situation.fabric);
   std::string address;
   Finding* finding =
       blame(situation, diagnosis,
@@ -133,10 +153,12 @@ void find_narrow_pcie(const Situation& situation, Diagnosis& diagnosis) {
                 if (!fault.empty() && address.empty()) address = pci->address;
                 append(evidence, fault);
               };
-              for (const Gpu& gpu : facts.gpus.devices) {
-                // A GeForce in a laptop drops lanes when idle.
-                if (gpu.integrated != true && !contains(gpu.name, "Laptop"))
-                  consider(gpu.name, gpu.pci, false);
+              for (size_t i = 0; i < facts.gpus.devices.size(); ++i) {
+                const Gpu& gpu = facts.gpus.devices[i];
+                // Some drop lanes when idle, as those in laptops do, so the width under load counts.
+                std::optional<PciDevice> pci = gpu.pci;
+                if (pci && loads.contains(node)) pci->lanes = std::max(pci->lanes, loads.at(node)[i].lanes);
+                if (gpu.integrated != true && !contains(gpu.name, "Laptop")) consider(gpu.name, pci, false);
               }
               for (const Interface& port : facts.interfaces) {
                 if (situation.fabric.cabling.role_of({node, port.name}) == Network::fabric &&

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ctime>
+
 #include "model/sweep.h"
 #include "topology/fabric.h"
 
@@ -23,6 +25,7 @@ struct BenchRequest {
   std::optional<int> npus_flag;
   bool device_buffers = false;
   Average average = Average::mean;
+  bool timestamps = false;
   Sweep sweep;  // Without its cases.
 };
 
@@ -41,6 +44,11 @@ Engine bench_engine(const Snapshot& snapshot, const Fabric& fabric);
 Result<BenchPlan> plan_bench(const Snapshot& snapshot, const Fabric& fabric, Engine engine,
                              const BenchRequest& request);
 
+struct CounterRise {
+  NodeId node = 0;
+  Traffic counter;
+};
+
 // One half of a row, over all ranks.
 struct Figure {
   Case row;
@@ -48,6 +56,9 @@ struct Figure {
   int ranks = 0;
   Timing timing;
   std::vector<double> rank_seconds;
+  std::optional<time_t> ended_at;  // In a soak, and with -S.
+  bool is_of_soak = false;
+  std::vector<CounterRise> risen;  // During the whole row of a soak; its second half has them.
 
   [[nodiscard]] size_t bytes() const { return row.bytes(ranks); }
   [[nodiscard]] double algorithm_bandwidth() const;

@@ -8,7 +8,8 @@
 #include "libraries/measurement.h"
 #include "libraries/plan.h"
 #include "libraries/profiles.h"
-#include "topology/slow_links.h"
+#include "schedule/bisection.h"
+#include "topology/rdma_cards.h"
 
 namespace allclear {
 namespace {
@@ -16,6 +17,8 @@ namespace {
 constexpr int64_t kSmallestBytes = kMiB;
 constexpr int64_t kShareOfFreeMemory = 16;  // A rank holds three buffers, and the library has its own.
 constexpr double kLongestIterationSeconds = 8;
+// Should NCCL fall back from RDMA to sockets. Too few bytes would leave its usual way unjudged.
+constexpr double kLongestFallbackSeconds = 40;
 constexpr double kTakeDeviceSeconds = 12;
 constexpr double kHostFallbackSeconds = 6;
 constexpr double kAcceleratorFallbackSeconds = 30;
@@ -43,10 +46,13 @@ int64_t choose_bytes(const Snapshot& snapshot, const Fabric& fabric, Engine engi
         most = std::min(most, *gpu.free_bytes / kShareOfFreeMemory);
     }
   }
+  const auto has_efa = [&](NodeId node) { return !active_efa_ports(snapshot.facts(node)).empty(); };
+  const bool bypasses_sockets = engine == Engine::nccl && (fabric.uses_rdma() || all(fabric.nodes, has_efa));
+  const double longest_seconds = bypasses_sockets ? kLongestFallbackSeconds : kLongestIterationSeconds;
   for (const Rail& rail : fabric.chosen) {
     for (const LinkTrial* link : rail.streams) {
       // In an all-reduce, each node sends its buffer nearly twice.
-      const double fits = link->bits_per_second() / 8 * kLongestIterationSeconds / 2;
+      const double fits = link->bits_per_second() / 8 * longest_seconds / 2;
       if (link->stream_seconds > 0 && fits < static_cast<double>(most)) most = static_cast<int64_t>(fits);
     }
   }
@@ -112,10 +118,7 @@ std::optional<CollectiveTrial> next_repeat(const Snapshot& snapshot, const Fabri
     return std::nullopt;
   const Measurement measured = measure(snapshot, fabric, *best);
   if (!find_ceiling(snapshot, fabric, measured).is_missed_by(measured)) return std::nullopt;
-  const bool has_slow_link = any(find_suspects(snapshot, fabric), [&](const Suspect& suspect) {
-    return suspect.proof_against(fabric, 0) != nullptr || suspect.proof_against(fabric, 1) != nullptr;
-  });
-  if (has_slow_link) return std::nullopt;
+  if (has_slow_link(snapshot, fabric)) return std::nullopt;
   return planned_trial(snapshot, fabric, engine);
 }
 
@@ -202,7 +205,10 @@ std::vector<DeviceTrial> next_device_trials(const Snapshot& snapshot, const Fabr
   std::vector<DeviceTrial> trials;
   for (size_t i = 0; i < fabric.nodes.size(); ++i) {
     const NodeId node = fabric.nodes[i];
-    if (!gpus_tried && may_use_gpus(snapshot, node)) trials.push_back({node, DeviceTest::gpus});
+    const GpuSurvey& gpus = snapshot.facts(node).gpus;
+    if (!gpus_tried && may_use_gpus(snapshot, node))
+      trials.push_back(
+          {.node = node, .runtime = gpus.runtime, .gpus = static_cast<int>(gpus.devices.size())});
     if (npus_failed) {
       trials.push_back(
           {node, DeviceTest::npu_ping,
@@ -219,25 +225,31 @@ std::vector<DeviceTrial> next_device_trials(const Snapshot& snapshot, const Fabr
 std::optional<CollectiveTrial> next_variant(const Snapshot& snapshot, const Fabric& fabric, Engine engine) {
   const CollectiveTrial* planned = find_collective(snapshot, fabric, engine, true);
   if (planned == nullptr || find_variant(snapshot, fabric, engine) != nullptr) return std::nullopt;
-  const auto cured_by = [&](const char* name) {
+  const auto cured_by = [&](const std::string& cure) {
+    const Variable change{cure.substr(0, cure.find('=')), std::string(after(cure, "="))};
     CollectiveTrial trial{.engine = engine,
-                          .cure = name + std::string("=1"),
+                          .cure = cure,
                           .bytes = planned->bytes,
                           .limit_seconds = planned->limit_seconds,
                           .participants = planned->participants};
-    for (Participant& participant : trial.participants) participant.changes.push_back({name, "1"});
+    for (Participant& participant : trial.participants) participant.changes.push_back(change);
     return trial;
   };
   const bool peers_fail =
       any(snapshot.device_trials, [](const DeviceTrial& trial) { return !trial.peer_faults.empty(); });
-  if (engine == Engine::nccl && !planned->passed() && peers_fail) return cured_by("NCCL_P2P_DISABLE");
+  if (engine == Engine::nccl && !planned->passed() && peers_fail) return cured_by("NCCL_P2P_DISABLE=1");
+  // No write of ours can try EFA, and a security group may let only TCP through.
+  const bool took_efa = any(
+      planned->ranks, [](const RankResult& rank) { return rank.plugin && rank.plugin->provider == "efa"; });
+  if (!planned->finished() && took_efa && fabric.nodes.size() > 1) return cured_by(kOverSockets);
   const bool lacks_vmm = any(fabric.nodes, [&](NodeId node) {
     return any(snapshot.facts(node).gpus.devices, [](const Gpu& gpu) { return gpu.virtual_memory == false; });
   });
   if (engine == Engine::nvshmem && !planned->passed() && lacks_vmm)
-    return cured_by("NVSHMEM_DISABLE_CUDA_VMM");
+    return cured_by("NVSHMEM_DISABLE_CUDA_VMM=1");
   const bool gpus_work = all(fabric.nodes, [&](NodeId node) {
     const DeviceTrial* trial = find_device_trial(snapshot, node, DeviceTest::gpus);
+    if (snapshot.facts(node).has_amd_gpus()) return false;  // Device buffers for MPI are CUDA's.
     return may_use_gpus(snapshot, node) && (trial == nullptr || trial->error.empty());
   });
   if (engine != Engine::mpi || !planned->passed() || !gpus_work) return std::nullopt;
@@ -281,6 +293,7 @@ std::optional<Step> next_engine_step(const Snapshot& snapshot, const Fabric& fab
     if (auto trial = next_variant(snapshot, fabric, engine)) return std::move(*trial);
   }
   if (auto trial = next_fallback(snapshot, fabric)) return std::move(*trial);
+  if (auto trial = bisect(snapshot, fabric).next) return std::move(*trial);
   for (const Doubt& doubt : find_doubts(snapshot, fabric)) {
     if (!doubt.engine || doubt.kind == Doubt::Kind::slow) continue;
     const CollectiveTrial* planned = find_collective(snapshot, fabric, *doubt.engine, true);

@@ -7,7 +7,8 @@ namespace allclear {
 // With the planned settings, for an engine that can run on this fabric.
 CollectiveTrial planned_trial(const Snapshot& snapshot, const Fabric& fabric, Engine engine);
 
-// The planned collectives; then what tells why one failed; then those with the user's own settings.
+// The planned collectives; then what tells why one failed or was slow; then those with the user's own
+// settings.
 std::optional<Step> next_engine_step(const Snapshot& snapshot, const Fabric& fabric);
 
 }  // namespace allclear

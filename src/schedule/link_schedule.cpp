@@ -7,6 +7,7 @@
 #include "schedule/pair_sweeps.h"
 #include "topology/link_faults.h"
 #include "topology/pairs.h"
+#include "topology/rail_crossings.h"
 #include "topology/roles.h"
 #include "topology/slow_links.h"
 
@@ -176,8 +177,11 @@ Batches<RdmaTrial> next_rdma_links(const Snapshot& snapshot, const Fabric& fabri
       append(wanted, timed(ring_of_writes(snapshot, rail), depth != Depth::plan ? kWriteSeconds : 0));
   }
   Batches<RdmaTrial> rings = all_batches(fabric.rdma, std::move(wanted));
-  if (!rings.empty() || depth == Depth::plan) return rings;
+  if (!rings.empty()) return rings;
   std::vector<RdmaTrial> again;
+  if (const auto across = write_across_rails(snapshot, fabric.rdma)) again.push_back(*across);
+  if (depth == Depth::plan) return all_batches(fabric.rdma, std::move(again));
+  for (const SwapTrial& swap : swap_trials(fabric.rdma)) again.push_back(swap.crossed);
   for (const RdmaRail& rail : fabric.rdma.rails) {
     append(again, with_one_gid_index(snapshot, rail));
     for (const RdmaTrial* result : fabric.rdma.results_of(rail)) {

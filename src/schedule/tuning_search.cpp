@@ -135,6 +135,8 @@ std::vector<Knob> knobs_for(const Fabric& fabric, const Measurement& measured) {
             knob("OMPI_MCA_btl_tcp_max_send_size", {"1048576"}, true)};
   if (measured.engine == Engine::hccl) return {knob("HCCL_BUFFSIZE", {"1024", "512"}, true)};
   if (measured.engine != Engine::nccl || measured.ranks < 2) return {};
+  // AWS's plug-in sets buffers and channels for each type of instance.
+  if (measured.transport == "libfabric") return {};
   std::vector<Knob> knobs;
   if (tcp) {
     const auto sockets = [](const char* threads, const char* each) {

@@ -14,6 +14,23 @@ bool has_place_in_tree(const std::optional<PciDevice>& pci) { return pci && !pci
 
 }  // namespace
 
+std::vector<PciDevice> gpu_places(const Facts& facts) {
+  if (!facts.gpu_places.empty()) return facts.gpu_places;
+  return mapped(facts.gpus.devices, [](const Gpu& gpu) { return gpu.pci.value_or(PciDevice{}); });
+}
+
+std::optional<size_t> gpu_beside(const std::vector<PciDevice>& gpus, const RdmaPort& port) {
+  std::optional<size_t> nearest;
+  size_t deepest = 1;  // The root complex alone is no sign.
+  for (size_t i = 0; port.pci && i < gpus.size(); ++i) {
+    const size_t depth = common_bridges(gpus[i], *port.pci);
+    if (depth <= deepest) continue;
+    deepest = depth;
+    nearest = i;
+  }
+  return nearest;
+}
+
 bool is_efa(const RdmaPort& port) {
   return port.link_layer == "Unknown" || (port.pci && port.pci->driver == "efa");
 }
@@ -34,12 +51,13 @@ bool manages_nvswitches(const RdmaPort& port) {
 }
 
 bool is_outclassed(const Facts& facts, const RdmaPort& port) {
-  if (facts.gpus.devices.empty() || !port.rate_gbps) return false;
+  const size_t gpus = std::max(facts.gpu_places.size(), facts.gpus.devices.size());
+  if (gpus == 0 || !port.rate_gbps) return false;
   const auto is_faster = [&](const RdmaPort& other) {
     return other.active() && other.rate_gbps > port.rate_gbps;
   };
   const auto faster = static_cast<size_t>(std::count_if(facts.rdma.begin(), facts.rdma.end(), is_faster));
-  return faster >= std::max<size_t>(facts.gpus.devices.size(), 2);
+  return faster >= std::max<size_t>(gpus, 2);
 }
 
 std::vector<const RdmaPort*> nearest_ports(const Facts& facts, size_t gpus,

@@ -4,6 +4,11 @@
 
 namespace allclear {
 
+// Of all the machine's GPUs; in an older snapshot, of those that the job sees.
+std::vector<PciDevice> gpu_places(const Facts& facts);
+// The first of those that is nearest to the port, if they share a PCIe switch or a root port.
+std::optional<size_t> gpu_beside(const std::vector<PciDevice>& gpus, const RdmaPort& port);
+
 // Amazon's Elastic Fabric Adapter. Only libfabric can use it, so we have no write of our own to try.
 bool is_efa(const RdmaPort& port);
 std::vector<const RdmaPort*> active_efa_ports(const Facts& facts);

@@ -4,7 +4,7 @@
 
 #include "base/lists.h"
 #include "base/units.h"
-#include "topology/rdma_cards.h"
+#include "topology/infiniband_rails.h"
 
 namespace allclear {
 namespace {
@@ -49,33 +49,6 @@ std::vector<RdmaRail> roce_rails(const Snapshot& snapshot, const std::vector<Rai
     if (rdma.members.size() == rail.members.size()) found.push_back(rdma);
   }
   return found;
-}
-
-// InfiniBand needs no addresses. Ports are paired by name, unless their order gives more rails.
-std::vector<RdmaRail> infiniband_rails(const Snapshot& snapshot, const NodeIds& nodes) {
-  std::map<std::pair<std::string, int>, RdmaRail> by_name;
-  std::vector<RdmaRail> by_order;
-  for (const NodeId node : nodes) {
-    size_t nth = 0;
-    for (const RdmaPort& port : snapshot.facts(node).rdma) {
-      if (!port.active() || port.link_layer != "InfiniBand" || manages_nvswitches(port)) continue;
-      const RdmaMember member{{node, port.device, port.port}, &port};
-      by_name[{port.device, port.port}].members.push_back(member);
-      by_order.resize(std::max(by_order.size(), ++nth));
-      by_order[nth - 1].members.push_back(member);
-    }
-  }
-  const auto spans = [&](const RdmaRail& rail) { return rail.members.size() == nodes.size(); };
-  auto named = filtered(mapped(by_name, [](const auto& entry) { return entry.second; }), spans);
-  std::erase_if(by_order, [&](const RdmaRail& rail) { return !spans(rail); });
-  std::vector<RdmaRail> rails = by_order.size() > named.size() ? by_order : named;
-  // A port that is slow on only some nodes is a faulty rail, and stays.
-  std::erase_if(rails, [&](const RdmaRail& rail) {
-    return all(rail.members, [&](const RdmaMember& member) {
-      return is_outclassed(snapshot.facts(member.end.node), *member.port);
-    });
-  });
-  return rails;
 }
 
 // What the first node's ports of those rails claim.
@@ -152,10 +125,16 @@ RdmaFabric survey_rdma(const Snapshot& snapshot, const NodeIds& nodes, const std
     const bool tells = trial.passed() || trial.path == path_of_site(snapshot.facts(trial.from.node));
     if (tells) rdma.trials[{trial.from, trial.to, trial.path_mtu, trial.attempt}] = &trial;
   }
-  // NCCL can't mix InfiniBand with RoCE. Where both are active, the smaller one is for storage.
+  // NCCL can't mix InfiniBand with RoCE. Where both are active, the smaller one is for storage, and serves
+  // only once the larger has failed altogether.
   rdma.rails = infiniband_rails(snapshot, nodes);
-  const std::vector<RdmaRail> roce = roce_rails(snapshot, rails);
-  if (rdma.rails.empty() || total_gbps(roce, nodes[0]) > total_gbps(rdma.rails, nodes[0])) rdma.rails = roce;
+  std::vector<RdmaRail> smaller = roce_rails(snapshot, rails);
+  if (rdma.rails.empty() || total_gbps(smaller, nodes[0]) > total_gbps(rdma.rails, nodes[0]))
+    std::swap(rdma.rails, smaller);
+  const auto is_failing = [&](const RdmaRail& rail) {
+    return judge(snapshot, rdma, rail) == RailState::failing;
+  };
+  if (all(rdma.rails, is_failing)) append(rdma.rails, smaller);
   for (RdmaRail& rail : rdma.rails) rail.state = judge(snapshot, rdma, rail);
 
   const auto sound =

@@ -38,15 +38,28 @@ CLI::App* declare_bench(CLI::App& app, BenchOptions& options) {
       ->type_name("GB/S")
       ->check(CLI::NonNegativeNumber);
   bench->add_option("--save", options.save, "Store the run as JSON")->type_name("FILE");
-  bench->add_option("--baseline", options.baseline, "Fail if slower than that stored run")->type_name("FILE");
+  CLI::Option* baseline =
+      bench->add_option("--baseline", options.baseline, "Fail if slower than that stored run")
+          ->type_name("FILE");
   CLI::Option* tune =
       bench->add_flag("--tune", options.tune, "Search for faster settings, and keep them for env and run");
   bench->add_option("--tune-seconds", options.tune_seconds, "How long to search (default 100)")
       ->type_name("SECONDS")
       ->check(positive_seconds())
       ->needs(tune);
+  bench
+      ->add_option("--duration", options.soak_seconds,
+                   "Repeat it for so long, and report dips and link flaps")
+      ->type_name("SECONDS")
+      ->check(positive_seconds())
+      ->excludes(tune, baseline);
   CLI::Option* json = bench->add_flag("--json", options.json, "Print one JSON object instead of the table");
   bench->add_flag("--csv", options.csv, "Print CSV instead")->excludes(json);
+  bench->footer(
+      "Examples:\n"
+      "  allclear bench all_reduce node1 node2 -b 8 -e 1G -f 2\n"
+      "  allclear bench all_reduce 'node[1-8]' -b 1G -e 1G --duration 600\n"
+      "  allclear bench all_gather 'node[1-8]' --baseline good.json");
   return bench;
 }
 

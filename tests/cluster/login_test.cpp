@@ -60,7 +60,7 @@ TEST(NcclLog, NamesThePath) {
   };
   EXPECT_EQ(path("[send] via NET/IB/1/GDRDMA"), "NET/IB");
   EXPECT_EQ(path("[receive] via NET/IBext_v8/0(3)"), "NET/IB");
-  EXPECT_EQ(path("[send] via NET/AWS Libfabric/0"), "NET/AWS Libfabric");
+  EXPECT_EQ(path("[send] via NET/AWS Libfabric/0"), "NET/Libfabric");
   EXPECT_EQ(path("via P2P/CUMEM"), "P2P");
   EXPECT_EQ(path("via direct shared memory"), "SHM");
   EXPECT_FALSE(nccl_path_in("n:1:2 [0] NCCL INFO Channel 00/02 : 0 1"));

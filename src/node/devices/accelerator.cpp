@@ -14,6 +14,10 @@ Result<Accelerator::Work> Accelerator::capture(const Work& /*work*/) {
   return Error{"this engine has no graphs"};
 }
 
+Result<bool> Accelerator::copy_from_peer(char* /*to*/, int /*peer*/, const char* /*from*/, size_t /*bytes*/) {
+  return false;
+}
+
 Result<std::optional<int64_t>> Accelerator::count_wrong(const char* /*buffer*/, size_t /*bytes*/,
                                                         std::string_view /*period*/, size_t /*width*/,
                                                         unsigned /*tolerance*/) {

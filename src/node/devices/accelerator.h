@@ -9,7 +9,7 @@
 namespace allclear {
 
 // A vendor's runtime, as one rank uses it: one device, one stream on it, and its memory. The members are
-// HostMemory, CudaAccelerator and AscendAccelerator. A process holds one for its whole life, and frees
+// HostMemory and one for each vendor's folder. A process holds one for its whole life, and frees
 // nothing.
 class Accelerator {
  public:
@@ -42,6 +42,9 @@ class Accelerator {
   virtual Status copy_in(char* buffer, const void* host, size_t bytes) = 0;
   virtual Status copy_out(void* host, const char* buffer, size_t bytes) = 0;
   virtual Status copy_within(char* to, const char* from, size_t bytes) = 0;
+
+  // Straight from the memory of the device with that index. False if the driver offers no such way.
+  virtual Result<bool> copy_from_peer(char* to, int peer, const char* from, size_t bytes);
 
   // How many elements of `width` bytes differ from the repeated `period` by more than `tolerance`. Nothing if
   // the device can't count them itself.

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "node/engines/gpu_load.h"
 #include "node/engines/sweeper.h"
 #include "node/survey/pci.h"
 #include "node/survey/traffic.h"
@@ -63,25 +64,35 @@ Status time_smaller_sizes(RankBuffers& buffers, RankRequest request, RankReport&
   return Done{};
 }
 
+// Only one rank of a node reads its counters.
+std::vector<Traffic> risen_counters(const std::optional<FaultMeter>& faults) {
+  return faults ? faults->risen() : std::vector<Traffic>{};
+}
+
 Result<RankReport> take_part(Communicator& group, const RankRequest& request, Control& control) {
-  auto bytes = static_cast<size_t>(request.bytes);
-  if (request.sweep) {
-    for (const Case& row : request.sweep->cases) bytes = std::max(bytes, row.bytes(request.ranks));
-  }
+  const Sweep* sweep = request.sweep ? &*request.sweep : nullptr;
   RankBuffers buffers(group, request);
-  if (const Status allocated = buffers.allocate(bytes); !allocated) return allocated.error();
-  const FaultMeter faults("");
+  Status status = buffers.allocate(largest_buffer(request.bytes, sweep, request.ranks));
+  if (!status) return status.error();
+  std::optional<FaultMeter> faults;
+  if (request.local_rank == 0) faults.emplace("");
   auto report = prove(buffers, request);
-  if (const Status timed = report && request.curve ? time_smaller_sizes(buffers, request, *report) : Done{};
-      !timed)
-    return timed.error();
-  if (report && request.sweep) {
-    const Status swept = run_sweep(buffers, *request.sweep, [&](const RowTimings& row) {
-      return control.send(RankMessage{.row = row});
-    });
-    if (!swept) return swept.error();
+  if (!report) return report;
+
+  if (request.load_gpu) {
+    const auto load = measure_under_load(buffers, request.near_device);
+    if (!load) return load.error();
+    report->load = *load;
   }
-  if (report && request.local_rank == 0) report->risen_counters = faults.risen();
+  if (request.curve) status = time_smaller_sizes(buffers, request, *report);
+  const auto send_row = [&](const RowTimings& row) {
+    if (!sweep->soak_seconds) return control.send(RankMessage{.row = row});
+    report->risen_counters = risen_counters(faults);
+    return control.send(RankMessage{.row = row, .interim = *report});
+  };
+  if (status && sweep != nullptr) status = run_sweep(buffers, *sweep, send_row);
+  if (!status) return status.error();
+  report->risen_counters = risen_counters(faults);
   return report;
 }
 

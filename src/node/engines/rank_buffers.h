@@ -19,6 +19,8 @@ class RankBuffers {
   // The wrong elements in the output, since the last prepare().
   Result<int64_t> verify(const Operation& operation);
 
+  // All of it, within the device.
+  Status copy_input_to_output() { return device_.copy_within(output_, input_, bytes_); }
   // The sum of all ranks' numbers, which is also a barrier.
   Result<int> sum_of(int number);
 

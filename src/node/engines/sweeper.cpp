@@ -8,9 +8,9 @@
 namespace allclear {
 namespace {
 
-// As many as nccl-tests times at once, unless they take long.
+// As many as nccl-tests times at once, unless they take long. The wait at a batch's end adds to its time.
 constexpr int kLargestBatch = 20;
-constexpr double kBatchSeconds = 0.002;
+constexpr double kBatchSeconds = 0.03;
 constexpr int kBatchesPerLook = 3;
 constexpr double kStableSpread = 0.02;
 // A size that stays unsteady gets this long, and then says so by its spread.
@@ -18,6 +18,8 @@ constexpr double kPatienceSeconds = 0.02;
 constexpr size_t kMaxBatches = 30;
 constexpr double kSampleSeconds = 0.2;
 constexpr int kMaxSamples = 200;
+// Each half of a soak's row, so that a day of them fits in memory.
+constexpr double kSoakSliceSeconds = 0.5;
 
 double mean_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -44,11 +46,11 @@ class RowTimer {
             ? agree(static_cast<int>(std::clamp(kBatchSeconds / *first_seconds, 1.0, double{kLargestBatch})))
             : first_seconds.error();
     if (!batch) return batch.error();
-    Status status = sweep_.iterations ? time_batch(*sweep_.iterations) : time_until_stable(*batch);
+    Status status = time_batches(*batch);
     if (!status) return status.error();
     timing.seconds = mean_of(batches_);
     timing.spread = spread_of(batches_);
-    if (sweep_.distribution) status = sample(timing);
+    if (sweep_.distribution && !sweep_.soak_seconds) status = sample(timing);
     if (!status) return status.error();
     return timing;
   }
@@ -91,6 +93,27 @@ class RowTimer {
     if (status) status = group_.wait();
     batches_.push_back((now() - start) / iterations / sweep_.aggregated / launches);
     return status;
+  }
+
+  Status time_batches(int batch) {
+    if (sweep_.soak_seconds) return time_for_a_slice(sweep_.iterations.value_or(batch));
+    return sweep_.iterations ? time_batch(*sweep_.iterations) : time_until_stable(batch);
+  }
+
+  // A pause may fall into the ranks' meeting between two batches, so a long one counts too.
+  Status time_for_a_slice(int batch) {
+    const double start = now();
+    int stop = 0;
+    while (stop == 0) {
+      if (Status status = time_batch(batch); !status) return status;
+      const double met = now();
+      const auto is_over = agree(met - start >= kSoakSliceSeconds ? 1 : 0);
+      if (!is_over) return is_over.error();
+      const double meeting_seconds = now() - met;
+      if (meeting_seconds > kPatienceSeconds) batches_.back() += meeting_seconds / batch / sweep_.aggregated;
+      stop = *is_over;
+    }
+    return Done{};
   }
 
   Status time_until_stable(int batch) {
@@ -177,12 +200,18 @@ Status warm_up(RankBuffers& buffers, const Sweep& sweep) {
 Status run_sweep(RankBuffers& buffers, const Sweep& sweep,
                  const std::function<Status(const RowTimings&)>& report) {
   Status status = warm_up(buffers, sweep);
-  for (int64_t cycle = 0; status && (sweep.cycles == 0 || cycle < sweep.cycles); ++cycle) {
+  const Deadline end = sweep.soak_seconds ? Deadline::in(*sweep.soak_seconds) : Deadline::never();
+  const bool is_endless = sweep.cycles == 0 || sweep.soak_seconds;
+  for (int64_t cycle = 0; status && (is_endless || cycle < sweep.cycles); ++cycle) {
     for (const Case& row : sweep.cases) {
       const auto out_of_place = RowTimer(buffers, sweep, row, false).measure();
       const auto in_place = out_of_place ? RowTimer(buffers, sweep, row, true).measure() : out_of_place;
       status = in_place ? report({*out_of_place, *in_place}) : in_place.error();
       if (!status) return status;
+      if (!sweep.soak_seconds) continue;
+      const auto is_over = buffers.sum_of(buffers.is_first() && end.passed() ? 1 : 0);
+      if (!is_over) return is_over.error();
+      if (*is_over != 0) return Done{};
     }
   }
   return status;

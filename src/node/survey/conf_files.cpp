@@ -8,8 +8,8 @@ namespace {
 
 constexpr size_t kMaxBytes = size_t{1} << 20;
 
-// As NCCL reads it, with no tidying: quotes, blanks and a CR stay in the value, and that is what breaks the
-// job.
+// As NCCL reads it, with no tidying: quotes and blanks stay in the value, and that is what breaks the job. So
+// does a CR, up to NCCL 2.30.2.
 std::vector<Setting> read_nccl_conf(const std::string& path) {
   std::vector<Setting> settings;
   for (const std::string& line : split(read_file(path, kMaxBytes).value_or(""), "\n")) {
@@ -34,11 +34,12 @@ std::vector<Setting> read_mca_params(const std::string& path) {
 }  // namespace
 
 std::vector<Setting> read_conf_files(const std::string& root, const Environment& environment,
-                                     const std::string& mpirun) {
+                                     const std::string& mpirun, bool takes_rccl) {
   const std::string home = value_in(environment, "HOME");
   const std::string chosen = value_in(environment, "NCCL_CONF_FILE");
-  std::vector<Setting> found = read_nccl_conf(chosen.empty() ? home + "/.nccl.conf" : chosen);
-  append(found, read_nccl_conf(root + "/etc/nccl.conf"));
+  const std::string file = takes_rccl ? "rccl.conf" : "nccl.conf";
+  std::vector<Setting> found = read_nccl_conf(chosen.empty() ? home + "/." + file : chosen);
+  append(found, read_nccl_conf(root + "/etc/" + file));
   if (!mpirun.empty()) {
     const std::string prefix = directory_of(directory_of(mpirun));
     append(found, read_mca_params(home + "/.openmpi/mca-params.conf"));

@@ -35,6 +35,16 @@ std::optional<std::string> read_kernel_log(const std::string& path) {
   return log;
 }
 
+void find_forbidden(const std::string& root, const char* pattern, GpuSurvey& survey) {
+  for (const std::string& path : glob_paths(glob_escape(root) + pattern)) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK | W_OK) == 0 || errno != EACCES)
+      continue;
+    const group* owners = getgrgid(status.st_gid);
+    survey.forbidden.push_back({path.substr(root.size()), owners != nullptr ? owners->gr_name : ""});
+  }
+}
+
 }  // namespace
 
 // "4,1203,86400123456,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=..."
@@ -63,21 +73,18 @@ std::vector<Xid> find_xids(std::string_view log, double uptime_seconds) {
 }
 
 void read_gpu_host(const std::string& root, GpuSurvey& survey) {
+  if (survey.vendor == GpuVendor::amd) {
+    // Without ROCm, as on a desktop, nobody means to compute on it.
+    if (!survey.runtime.empty()) find_forbidden(root, "/dev/kfd", survey);
+    return;
+  }
   const auto version = read_file(root + "/proc/driver/nvidia/version");
   survey.module_version = find_version(version.value_or(""));
   if (!version && !survey.driver_installed) return;
   survey.peer_memory_module = exists(root + "/sys/module/nvidia_peermem/version") ||
                               exists(root + "/sys/kernel/mm/memory_peers/nv_mem/version") ||
                               exists(root + "/sys/kernel/mm/memory_peers/nv_mem_nc/version");
-  for (const char* pattern : kDeviceFiles) {
-    for (const std::string& path : glob_paths(glob_escape(root) + pattern)) {
-      struct stat status {};
-      if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK | W_OK) == 0 || errno != EACCES)
-        continue;
-      const group* owners = getgrgid(status.st_gid);
-      survey.forbidden.push_back({path.substr(root.size()), owners != nullptr ? owners->gr_name : ""});
-    }
-  }
+  for (const char* pattern : kDeviceFiles) find_forbidden(root, pattern, survey);
   if (const auto log = read_kernel_log(root + "/dev/kmsg")) survey.xids = find_xids(*log, now());
 }
 

@@ -4,7 +4,7 @@
 
 namespace allclear {
 
-// What the kernel says about NVIDIA's driver, below `root`. It loads no vendor code.
+// What the kernel says about the GPUs' driver, below `root`. It loads no vendor code.
 void read_gpu_host(const std::string& root, GpuSurvey& survey);
 
 // From records of /dev/kmsg, one a line.

@@ -1,7 +1,10 @@
 #include "node/survey/gpus.h"
 
+#include "base/files.h"
+#include "base/lists.h"
 #include "node/devices/cuda/cuda_driver.h"
 #include "node/devices/cuda/nvml_api.h"
+#include "node/survey/amd_gpus.h"
 #include "node/survey/pci.h"
 
 namespace allclear {
@@ -98,11 +101,19 @@ GpuHealth read_health(const SharedLibrary& nvml, void* device) {
     health.remapping_pending = pending != 0;
     health.remapping_failed = failed != 0;
   }
-  if (NvmlFabric fabric{}; nvml.call(kNvmlDeviceGetGpuFabricInfo, device, &fabric) == 0) {
-    health.fabric_state = fabric.state;
-    health.fabric_status = fabric.status;
-  }
   return health;
+}
+
+// Where NVLink ends at the node, the cluster's UUID is zero.
+void read_fabric(const SharedLibrary& nvml, void* device, Gpu& gpu) {
+  constexpr size_t telling_bytes = 4;
+  NvmlFabric fabric{};
+  if (nvml.call(kNvmlDeviceGetGpuFabricInfo, device, &fabric) != 0) return;
+  gpu.health.fabric_state = fabric.state;
+  gpu.health.fabric_status = fabric.status;
+  const bool has_cluster = any(fabric.cluster, [](char byte) { return byte != 0; });
+  if (fabric.state == kFabricJoined && has_cluster)
+    gpu.domain = NvlinkDomain{to_hex({fabric.cluster.data(), telling_bytes}), fabric.clique};
 }
 
 // Also those that CUDA hides or has lost.
@@ -145,6 +156,7 @@ Status ask_nvml(GpuSurvey& survey) {
     for (const GpuProcess& process : desktop.value_or(std::vector<GpuProcess>{}))
       gpu.graphics_bytes += process.bytes.value_or(0);
     gpu.health = read_health(*nvml, device);
+    read_fabric(*nvml, device, gpu);
     for (unsigned link = 0, active = 0; link < kNvmlMaxLinks; ++link) {
       if (nvml->call(kNvmlDeviceGetNvLinkState, device, link, &active) == 0)
         gpu.nvlinks = gpu.nvlinks.value_or(0) + (active == 1 ? 1 : 0);
@@ -155,11 +167,25 @@ Status ask_nvml(GpuSurvey& survey) {
 
 }  // namespace
 
-GpuSurvey survey_gpus(const std::string& root) {
+GpuSurvey survey_gpus(const std::string& root, const Environment& environment) {
   GpuSurvey survey;
   if (const Status cuda = ask_cuda(root, survey); !cuda) survey.error = cuda.error().message;
   if (const Status nvml = ask_nvml(survey); !nvml) survey.nvml_error = nvml.error().message;
-  return survey;
+  // Beside NVIDIA's GPUs, even ones that fail, AMD's is the one in the CPU.
+  if (!survey.devices.empty() || exists(root + "/proc/driver/nvidia")) return survey;
+  return survey_amd_gpus(root, environment).value_or(survey);
+}
+
+std::vector<PciDevice> read_gpu_places(const std::string& root) {
+  std::vector<PciDevice> places;
+  for (const char* driver : {"nvidia", "amdgpu"}) {
+    for (const std::string& path :
+         glob_paths(fmt::format("{}/sys/bus/pci/drivers/{}/*:*", glob_escape(root), driver))) {
+      if (const auto place = read_pci_device(path)) places.push_back(*place);
+    }
+    if (!places.empty()) break;
+  }
+  return places;
 }
 
 }  // namespace allclear

@@ -54,13 +54,15 @@ struct KnownLibrary {
   std::string (*version)(const SharedLibrary&);
 };
 
-constexpr std::array<KnownLibrary, 7> kKnown = {{{"nccl", "libnccl.so.2", nccl_version},
-                                                 {"rccl", "librccl.so.1", nccl_version},
-                                                 {"hccl", "libhccl.so", version_in_file_name},
-                                                 {"nvshmem", "libnvshmem_host.so.3", nvshmem_version},
-                                                 {"ucx", "libucp.so.0", ucx_version},
-                                                 {"libfabric", "libfabric.so.1", libfabric_version},
-                                                 {"ibverbs", "libibverbs.so.1", version_in_file_name}}};
+constexpr std::array<KnownLibrary, 8> kKnown = {
+    {{"nccl", "libnccl.so.2", nccl_version},
+     {"rccl", "librccl.so.1", nccl_version},
+     {"rccl", "librccl.so", nccl_version},  // In PyTorch's wheels.
+     {"hccl", "libhccl.so", version_in_file_name},
+     {"nvshmem", "libnvshmem_host.so.3", nvshmem_version},
+     {"ucx", "libucp.so.0", ucx_version},
+     {"libfabric", "libfabric.so.1", libfabric_version},
+     {"ibverbs", "libibverbs.so.1", version_in_file_name}}};
 
 struct Place {
   std::string directory;  // Empty: wherever the loader looks.
@@ -99,6 +101,7 @@ std::vector<Place> places_to_look(const Environment& environment, const Program&
   add_python_prefix(home + "/.local", "python", places);
   add_python_prefix("/usr/local", "python", places);
   if (!variable("NCCL_HOME").empty()) places.push_back({variable("NCCL_HOME") + "/lib", "unlisted"});
+  if (!variable("ROCM_PATH").empty()) places.push_back({variable("ROCM_PATH") + "/lib", "unlisted"});
   for (const std::string& directory :
        Strings{home + "/nccl/build/lib", "/usr/local/cuda/lib64", "/opt/rocm/lib"}) {
     places.push_back({directory, "unlisted"});
@@ -109,6 +112,10 @@ std::vector<Place> places_to_look(const Environment& environment, const Program&
 }
 
 }  // namespace
+
+Strings library_directories(const Environment& environment) {
+  return mapped(places_to_look(environment, {}), [](const Place& place) { return place.directory; });
+}
 
 std::vector<Library> find_library_candidates(const Environment& environment, const Program& program) {
   const std::vector<Place> places = places_to_look(environment, program);

@@ -4,6 +4,9 @@
 
 namespace allclear {
 
+// In the order in which a job would take them; "" stands for wherever the loader looks.
+Strings library_directories(const Environment& environment);
+
 // Where a copy of each communication library may be, in the order in which a job would take them. A path
 // without a slash is left to the loader. Nothing is loaded.
 std::vector<Library> find_library_candidates(const Environment& environment, const Program& program = {});

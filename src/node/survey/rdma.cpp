@@ -75,15 +75,16 @@ std::vector<RdmaPort> read_rdma_ports(const std::string& root) {
 }
 
 std::vector<Traffic> read_rdma_counters(const std::string& root) {
-  constexpr int64_t bytes_per_count = 4;
+  constexpr int64_t bytes_per_word = 4;
   std::vector<Traffic> counters;
   for (const std::string& name : list_directory(devices_directory(root))) {
-    const Strings files =
-        glob_paths(glob_escape(devices_directory(root) + name) + "/ports/*/counters/port_xmit_data");
+    const std::string ports = glob_escape(devices_directory(root) + name) + "/ports/*/";
+    Strings files = glob_paths(ports + "counters/port_xmit_data");
+    const int64_t unit = files.empty() ? 1 : bytes_per_word;
+    if (files.empty()) files = glob_paths(ports + "hw_counters/tx_bytes");  // EFA's.
     if (files.empty()) continue;
     counters.push_back({.device = name});
-    for (const std::string& file : files)
-      counters.back().bytes += read_integer(file).value_or(0) * bytes_per_count;
+    for (const std::string& file : files) counters.back().bytes += read_integer(file).value_or(0) * unit;
   }
   return counters;
 }

@@ -103,7 +103,8 @@ class Survey {
  public:
   explicit Survey(const SurveyRequest& request) : request_(request) {
     if (request.gpus)
-      gpus_.emplace(start_optional([] { return std::optional(survey_gpus("")); }, kGpuSeconds));
+      gpus_.emplace(
+          start_optional([&] { return std::optional(survey_gpus("", environment_)); }, kGpuSeconds));
     if (request.gpus) npus_.emplace(start_optional([&] { return survey_npus(environment_); }, kGpuSeconds));
     const bool has_rdma = !list_directory("/sys/class/infiniband").empty();
     if (has_rdma && !request.passive)
@@ -121,6 +122,7 @@ class Survey {
 
   Facts finish() {
     facts_.system = read_system("");
+    facts_.gpu_places = read_gpu_places("");
     if (const Status network = read_network(facts_); !network) {
       facts_.not_checked.push_back({"network", network.error().message});
     }
@@ -154,7 +156,8 @@ class Survey {
     }
     const std::string launcher =
         facts_.mpi ? facts_.mpi->launcher : find_launcher(request_.mpirun, environment_);
-    facts_.settings = read_conf_files("", environment_, launcher);
+    const bool takes_rccl = facts_.nccl() != nullptr && facts_.nccl()->name == "rccl";
+    facts_.settings = read_conf_files("", environment_, launcher, takes_rccl);
     return facts_;
   }
 
@@ -162,7 +165,8 @@ class Survey {
   void start_libraries() {
     candidates_ = find_library_candidates(environment_, facts_.program.value_or(Program{}));
     if (!request_.libraries)
-      std::erase_if(candidates_, [](const Library& each) { return each.name != "nccl"; });
+      std::erase_if(candidates_,
+                    [](const Library& each) { return each.name != "nccl" && each.name != "rccl"; });
     libraries_ = mapped(candidates_, [](const Library& candidate) {
       return start_optional([&] { return inspect_library(candidate); }, kLibrarySeconds);
     });

@@ -9,6 +9,7 @@
 #include "base/lists.h"
 #include "base/socket_address.h"
 #include "node/survey/nics.h"
+#include "node/survey/pause_frames.h"
 #include "node/survey/rdma.h"
 #include "node/survey/routes.h"
 
@@ -70,9 +71,16 @@ std::vector<Traffic> read_fault_counters(const std::string& root) {
     }
   };
   read("/sys/class/net/", {"/carrier_changes", "/statistics/rx_errors", "/statistics/tx_errors"});
-  read("/sys/class/infiniband/", {"/ports/1/counters/symbol_error", "/ports/1/counters/link_downed",
-                                  "/ports/1/counters/port_rcv_errors", "/ports/1/hw_counters/packet_seq_err",
-                                  "/ports/1/hw_counters/local_ack_timeout_err"});
+  read("/sys/class/infiniband/",
+       {"/ports/1/counters/symbol_error", "/ports/1/counters/link_downed",
+        "/ports/1/counters/port_rcv_errors", "/ports/1/hw_counters/packet_seq_err",
+        "/ports/1/hw_counters/local_ack_timeout_err", "/ports/1/hw_counters/roce_adp_retrans",
+        "/ports/1/hw_counters/retrans_pkts", "/ports/1/hw_counters/unresponsive_remote_events"});
+  for (const std::string& path : glob_paths(glob_escape(root) + "/sys/class/infiniband/*/device/net/*")) {
+    const std::string interface = base_name(path);
+    if (const auto pauses = read_pause_frames(interface))
+      counters.push_back({interface + " pause_frames", *pauses});
+  }
   return counters;
 }
 

@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "base/isolated.h"
-#include "base/lists.h"
 #include "model/trials.h"
-#include "node/devices/cuda/cuda_driver.h"
+#include "node/devices/cuda/cuda_accelerator.h"
+#include "node/devices/rocm/hip_accelerator.h"
 #include "node/survey/npus.h"
 
 namespace allclear {
@@ -18,72 +18,65 @@ constexpr size_t kBytes = kWords * sizeof(uint32_t);
 constexpr double kTakeSeconds = 60;
 constexpr double kCopySeconds = 20;
 
-struct Device {
-  int handle = 0;
-  void* context = nullptr;
-  void* buffer = nullptr;
+struct TakenGpu {
+  std::shared_ptr<Accelerator> accelerator;
+  char* buffer = nullptr;
 };
 
-// With a buffer that has kept what the host wrote to it.
-Result<Device> take(const CudaDriver& cuda, int index, const std::vector<uint32_t>& content) {
-  Device device;
-  std::vector<uint32_t> back(kWords);
-  Status status = cuda.call(kCuInit, 0);
-  if (status) status = cuda.call(kCuDeviceGet, &device.handle, index);
-  if (status) status = cuda.call(kCuDevicePrimaryCtxRetain, &device.context, device.handle);
-  if (status) status = cuda.call(kCuCtxSetCurrent, device.context);
-  if (status) status = cuda.call(kCuMemAlloc, &device.buffer, kBytes);
-  if (status) status = cuda.call(kCuMemcpyHtoD, device.buffer, content.data(), kBytes);
-  if (status) status = cuda.call(kCuMemcpyDtoH, back.data(), device.buffer, kBytes);
-  if (status && back != content) status = Error{"its memory changed the data"};
-  if (!status) return status.error().within(fmt::format("GPU {}", index));
-  return device;
+Result<std::unique_ptr<Accelerator>> open_gpu(const DeviceTrial& trial) {
+  if (trial.runtime.empty()) return open_cuda();
+  const auto hip = SharedLibrary::open(trial.runtime);
+  if (!hip) return hip.error();
+  return open_hip(*hip);
 }
 
-// The number of GPUs.
-Result<std::string> take_all() {
-  const auto cuda = CudaDriver::open();
-  int count = 0;
-  Status status = cuda ? cuda->call(kCuInit, 0) : cuda.error();
-  if (status) status = cuda->call(kCuDeviceGetCount, &count);
-  for (int index = 0; status && index < count; ++index) {
-    if (const auto device = take(*cuda, index, std::vector<uint32_t>(kWords, 1)); !device)
-      status = device.error();
+// With a buffer that has kept what the host wrote to it.
+Result<TakenGpu> take_gpu(const DeviceTrial& trial, int index, const std::vector<uint32_t>& content) {
+  auto opened = open_gpu(trial);
+  if (!opened) return opened.error();
+  const std::shared_ptr<Accelerator> gpu = std::move(*opened);
+  std::vector<uint32_t> back(kWords);
+  Status status = gpu->take_device(index);
+  const auto buffer = status ? gpu->allocate(kBytes) : status.error();
+  status = buffer ? gpu->copy_in(*buffer, content.data(), kBytes) : buffer.error();
+  if (status) status = gpu->copy_out(back.data(), *buffer, kBytes);
+  if (status && back != content) status = Error{"its memory changed the data"};
+  if (!status) return status.error().within(fmt::format("GPU {}", index));
+  return TakenGpu{gpu, *buffer};
+}
+
+Result<std::string> take_all(const DeviceTrial& trial) {
+  for (int index = 0; index < trial.gpus; ++index) {
+    const auto gpu = take_gpu(trial, index, std::vector<uint32_t>(kWords, 1));
+    if (!gpu) return gpu.error();
   }
-  if (!status) return status.error();
-  return std::to_string(count);
+  return std::string();
 }
 
 // What went wrong, or "". Where the driver offers no direct way, nothing has.
-Result<std::string> copy_directly(int from, int to) {
-  const auto cuda = CudaDriver::open();
-  if (!cuda) return std::string();
+Result<std::string> copy_directly(const DeviceTrial& trial, int from, int to) {
   std::vector<uint32_t> sent(kWords);
   std::iota(sent.begin(), sent.end(), 1U);
   std::vector<uint32_t> received(kWords);
-  const auto source = take(*cuda, from, sent);
-  const auto target = take(*cuda, to, received);
-  int direct = 0;
-  if (source && target) (void)cuda->call(kCuDeviceCanAccessPeer, &direct, target->handle, source->handle);
-  if (direct == 0) return std::string();
-  Status status = cuda->call(kCuCtxEnablePeerAccess, source->context, 0);
-  if (status)
-    status =
-        cuda->call(kCuMemcpyPeer, target->buffer, target->context, source->buffer, source->context, kBytes);
-  if (status) status = cuda->call(kCuCtxSynchronize);
-  if (status) status = cuda->call(kCuMemcpyDtoH, received.data(), target->buffer, kBytes);
-  if (!status) return status.error();
+  const auto source = take_gpu(trial, from, sent);
+  const auto target = take_gpu(trial, to, received);
+  if (!source || !target) return std::string();
+  const auto is_direct = target->accelerator->copy_from_peer(target->buffer, from, source->buffer, kBytes);
+  if (!is_direct) return is_direct.error();
+  if (!*is_direct) return std::string();
+  const Status fetched = target->accelerator->copy_out(received.data(), target->buffer, kBytes);
+  if (!fetched) return fetched.error();
   return std::string(received == sent ? "" : "the data arrived changed");
 }
 
 void try_gpus(DeviceTrial& trial) {
-  const auto taken = Isolated(take_all, kTakeSeconds).finish();
+  const auto taken = Isolated([&] { return take_all(trial); }, kTakeSeconds).finish();
   if (!taken) trial.error = taken.error().message;
-  const auto count = static_cast<int>(parse_integer(taken.value_or("")).value_or(0));
+  if (!taken || trial.gpus < 2) return;
   // One fault is enough, and a hang may have left the GPUs in no state for more.
-  for (int from = 0; count > 1 && from < count && trial.peer_faults.empty(); ++from) {
-    const int to = (from + 1) % count;
-    const auto outcome = Isolated([&] { return copy_directly(from, to); }, kCopySeconds).finish();
+  for (int from = 0; from < trial.gpus && trial.peer_faults.empty(); ++from) {
+    const int to = (from + 1) % trial.gpus;
+    const auto outcome = Isolated([&] { return copy_directly(trial, from, to); }, kCopySeconds).finish();
     const std::string fault = outcome.value_or(outcome.error().message);
     if (!fault.empty()) trial.peer_faults.push_back(fmt::format("GPU {} to GPU {}: {}", from, to, fault));
   }

@@ -48,6 +48,8 @@ class QueuePair {
     if (status) status = create(*device);
     if (!status) return status.error();
     mtu_ = port.active_mtu;
+    // Virtual functions on InfiniBand may demand the header that RoCE always has.
+    is_global_ = end_.gid_index || (port.flags & IBV_QPF_GRH_REQUIRED) != 0;
     return Address{own.gid, reinterpret_cast<uint64_t>(buffer_.data()), region_->rkey, pair_->qp_num, mtu_,
                    port.lid};
   }
@@ -65,10 +67,10 @@ class QueuePair {
     receiving.ah_attr = {.dlid = static_cast<uint16_t>(peer.lid),
                          .sl = static_cast<uint8_t>(trial_.path.service_level),
                          .port_num = port_number()};
-    if (end_.gid_index) {
+    if (is_global_) {
       receiving.ah_attr.is_global = 1;
       receiving.ah_attr.grh = {.dgid = peer.gid,
-                               .sgid_index = static_cast<uint8_t>(*end_.gid_index),
+                               .sgid_index = static_cast<uint8_t>(end_.gid_index.value_or(0)),
                                .hop_limit = 64,
                                .traffic_class = static_cast<uint8_t>(trial_.path.traffic_class)};
     }
@@ -190,6 +192,7 @@ class QueuePair {
   ibv_mr* region_ = nullptr;
   ibv_qp* pair_ = nullptr;
   ibv_mtu mtu_ = IBV_MTU_256;
+  bool is_global_ = false;
   Address peer_{};
 };
 

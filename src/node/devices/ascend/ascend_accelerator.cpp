@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "node/devices/ascend/acl_api.h"
+#include "node/devices/ascend/plog.h"
 
 namespace allclear {
 
@@ -33,15 +34,18 @@ Status AscendAccelerator::copy_within(char* to, const char* from, size_t bytes) 
   return call(kAclrtMemcpy, to, bytes, from, bytes, kAclWithinDevice);
 }
 
-// The logs go to files. Only aclGetRecentErrMsg gives the error's own code, such as EI0006.
+// Only aclGetRecentErrMsg gives the error's own code, such as EI0006, and only the plog names the peer.
 Status AscendAccelerator::check(const char* function, const char* library, int code) const {
   constexpr size_t max_details = 600;
   if (code == 0) return Done{};
+  std::string message = fmt::format("{} failed with {} error {}", function, library, code);
   auto* recent = acl_.find(kAclGetRecentErrMsg);
   const char* text = recent != nullptr ? recent() : nullptr;
   const std::string details = join(words(text != nullptr ? text : ""), " ").substr(0, max_details);
-  return Error{fmt::format("{} failed with {} error {}{}{}", function, library, code,
-                           details.empty() ? "" : ": ", details)};
+  if (!details.empty()) message += ": " + details;
+  const Strings logged = first_plog_errors();
+  if (!logged.empty()) message += "; its plog has " + join(logged, " ");
+  return Error{message};
 }
 
 }  // namespace allclear

@@ -67,12 +67,10 @@ class CudaAccelerator final : public Accelerator {
   explicit CudaAccelerator(CudaDriver cuda) : cuda_(cuda) {}
 
   Status take_device(int index) override {
-    int device = 0;
-    void* context = nullptr;
     Status status = call(kCuInit, 0);
-    if (status) status = call(kCuDeviceGet, &device, index);
-    if (status) status = call(kCuDevicePrimaryCtxRetain, &context, device);
-    if (status) status = call(kCuCtxSetCurrent, context);
+    if (status) status = call(kCuDeviceGet, &device_, index);
+    if (status) status = call(kCuDevicePrimaryCtxRetain, &context_, device_);
+    if (status) status = call(kCuCtxSetCurrent, context_);
     if (status) status = call(kCuStreamCreate, &stream_, kCudaStreamNonBlocking);
     return status;
   }
@@ -125,6 +123,21 @@ class CudaAccelerator final : public Accelerator {
 
   Status copy_out(void* host, const char* buffer, size_t bytes) override {
     return call(kCuMemcpyDtoH, host, buffer, bytes);
+  }
+
+  Result<bool> copy_from_peer(char* to, int peer, const char* from, size_t bytes) override {
+    int peer_device = 0;
+    int is_direct = 0;
+    void* peer_context = nullptr;
+    Status status = call(kCuDeviceGet, &peer_device, peer);
+    if (status) (void)cuda_.call(kCuDeviceCanAccessPeer, &is_direct, device_, peer_device);
+    if (is_direct == 0) return false;
+    status = call(kCuDevicePrimaryCtxRetain, &peer_context, peer_device);
+    if (status) status = call(kCuCtxEnablePeerAccess, peer_context, 0);
+    if (status) status = call(kCuMemcpyPeer, to, context_, from, peer_context, bytes);
+    if (status) status = call(kCuCtxSynchronize);
+    if (!status) return status.error();
+    return true;
   }
 
   Result<std::optional<int64_t>> count_wrong(const char* buffer, size_t bytes, std::string_view period,
@@ -181,6 +194,8 @@ class CudaAccelerator final : public Accelerator {
 
   CudaDriver cuda_;
   bool has_failed_ = false;
+  int device_ = 0;
+  void* context_ = nullptr;
   void* stream_ = nullptr;
   void* launchable_ = nullptr;
   std::optional<void*> kernel_;

@@ -11,6 +11,8 @@ constexpr unsigned kNvmlMaxLinks = 36;
 constexpr int kNvmlUncorrectedErrors = 1;
 constexpr int kNvmlSinceDriverLoad = 0;
 constexpr int kNvmlCoreSensor = 0;
+constexpr int kNvmlSmClock = 1;
+constexpr uint64_t kNvmlSlowedAsIdle = 0x1;
 
 // nvmlMemory_t.
 struct NvmlMemory {
@@ -57,6 +59,10 @@ inline constexpr Symbol<int(void* device, int kind, int since, uint64_t* count)>
     "nvmlDeviceGetTotalEccErrors"};
 inline constexpr Symbol<int(void* device, uint64_t* reasons)> kNvmlDeviceGetCurrentClocksThrottleReasons{
     "nvmlDeviceGetCurrentClocksThrottleReasons"};
+inline constexpr Symbol<int(void* device, int clock, unsigned* megahertz)> kNvmlDeviceGetClockInfo{
+    "nvmlDeviceGetClockInfo"};
+inline constexpr Symbol<int(void* device, int clock, unsigned* megahertz)> kNvmlDeviceGetMaxClockInfo{
+    "nvmlDeviceGetMaxClockInfo"};
 inline constexpr Symbol<int(void* device, int sensor, unsigned* celsius)> kNvmlDeviceGetTemperature{
     "nvmlDeviceGetTemperature"};
 inline constexpr Symbol<int(void* device, unsigned* milliwatts)> kNvmlDeviceGetEnforcedPowerLimit{

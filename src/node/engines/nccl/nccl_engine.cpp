@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "node/devices/cuda/cuda_accelerator.h"
+#include "node/devices/rocm/hip_accelerator.h"
+#include "node/devices/rocm/hip_api.h"
 #include "node/engines/nccl/nccl_api.h"
 #include "node/engines/pattern.h"
 
@@ -22,7 +24,7 @@ class NcclEngine final : public Communicator {
     rank_ = request.rank;
     ranks_ = request.ranks;
     NcclUniqueId id{};
-    Status status = accelerator().take_device(request.local_rank);
+    Status status = accelerator().take_device(request.device);
     if (status && request.rank == 0) status = call(kNcclGetUniqueId, &id);
     if (status) status = share_from_first(request, exchange, &id, sizeof id);
     return status ? call(kNcclCommInitRank, &communicator_, request.ranks, id, request.rank) : status;
@@ -142,6 +144,8 @@ class NcclEngine final : public Communicator {
 }  // namespace
 
 Result<std::unique_ptr<Communicator>> make_nccl_engine(SharedLibrary library) {
+  // RCCL has NCCL's functions. Its streams must come from the very HIP that it is linked with.
+  if (library.find(kHipInit) != nullptr) return {std::make_unique<NcclEngine>(library, open_hip(library))};
   auto gpu = open_cuda();
   if (!gpu) return gpu.error();
   return {std::make_unique<NcclEngine>(library, std::move(*gpu))};

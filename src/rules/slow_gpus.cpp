@@ -1,0 +1,72 @@
+#include "libraries/engines.h"
+#include "rules/blame.h"
+#include "rules/rules.h"
+
+namespace allclear {
+namespace {
+
+// A GB10 that is stuck runs at a quarter of its highest clock, and a T4 at its default at 37%.
+constexpr int kLowClockDivisor = 3;
+constexpr double kSlowCopyFactor = 1.8;
+// Less than this may be the host's delay in starting a copy.
+constexpr double kMinCopyLagSeconds = 20e-6;
+
+using Loads = std::map<NodeId, std::vector<GpuLoad>>;
+
+// The median of each model; of two, the faster.
+std::map<std::string, double> usual_copy_seconds(const Snapshot& snapshot, const Loads& loads) {
+  std::map<std::string, std::vector<double>> by_model;
+  for (const auto& [node, own] : loads) {
+    for (size_t i = 0; i < own.size(); ++i)
+      by_model[snapshot.facts(node).gpus.devices[i].name].push_back(own[i].copy_seconds);
+  }
+  std::map<std::string, double> usual;
+  for (auto& [model, seconds] : by_model) {
+    std::sort(seconds.begin(), seconds.end());
+    usual[model] = seconds[(seconds.size() - 1) / 2];
+  }
+  return usual;
+}
+
+std::string low_clock_of(const GpuLoad& load) {
+  if (!load.clock_mhz || !load.max_clock_mhz || *load.clock_mhz * kLowClockDivisor >= *load.max_clock_mhz)
+    return "";
+  return fmt::format("stays at {} of {} MHz under load", *load.clock_mhz, *load.max_clock_mhz);
+}
+
+std::string slow_copy_of(const GpuLoad& load, double usual) {
+  if (usual <= 0 || load.copy_seconds < std::max(kSlowCopyFactor * usual, usual + kMinCopyLagSeconds))
+    return "";
+  return fmt::format("takes {:.1f} times as long as its peers to copy within its memory",
+                     load.copy_seconds / usual);
+}
+
+}  // namespace
+
+void find_slow_gpus(const Situation& situation, Diagnosis& diagnosis) {
+  const Loads loads = gpu_loads(situation.snapshot, situation.fabric);
+  const auto usual = usual_copy_seconds(situation.snapshot, loads);
+  const Finding* known = find_cause(diagnosis, "gpu-throttled");
+  const NodeIds throttled = known != nullptr ? known->nodes : NodeIds{};
+  Finding* finding = blame(
+      situation, diagnosis,
+      {.cause = "gpu-throttled",
+       .summary = "A GPU of {} is slow by itself, and every step of a job waits for the slowest.",
+       .advice = "load"},
+      [&](NodeId node, const Facts& facts) {
+        Strings evidence;
+        for (size_t i = 0; loads.contains(node) && !has(throttled, node) && i < loads.at(node).size(); ++i) {
+          const Gpu& gpu = facts.gpus.devices[i];
+          const bool is_shared = gpu.mig == true || use_of(gpu, facts) != GpuUse::free;
+          std::string fault = low_clock_of(loads.at(node)[i]);
+          if (fault.empty() && !is_shared) fault = slow_copy_of(loads.at(node)[i], usual.at(gpu.name));
+          append(evidence, evidence_if(!fault.empty(), "GPU " + gpu.bus_id + " " + fault));
+        }
+        return evidence;
+      });
+  if (finding == nullptr) return;
+  if (situation.snapshot.facts(finding->nodes[0]).is_spark()) finding->advice = "spark";
+  diagnosis.below_hardware = true;
+}
+
+}  // namespace allclear
