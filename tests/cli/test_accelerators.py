@@ -78,6 +78,18 @@ def test_hccl_decides_on_ascend(lab):
     assert (report["verdict"], proof["engine"], proof["ranks"], proof["wrong"]) == ("clear", "hccl", 6, 0)
 
 
+@pytest.mark.parametrize("collective", ["all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce", "alltoall",
+                                        "sendrecv"])
+def test_every_collective_of_hccl(here, collective):
+    path = STAND_INS / "ascend"
+    # Its rendezvous has a fixed port, so it gets a network of its own.
+    outcome = here(f"STAND_IN=npus=3 LD_LIBRARY_PATH={path} PATH={path}:$PATH unshare --map-root-user --net sh -c "
+                   f"'ip link set lo up; allclear bench {collective}_test -b 12K -e 12K -n 1 -r 2 --mpirun none --json'")
+    figures = outcome.report["measurements"]
+    assert [(each["engine"], each["ranks"]) for each in figures] == [("hccl", 3)] * 2, outcome
+    assert [each["wrong"] for each in figures] == [0, None if collective in ("alltoall", "sendrecv") else 0]
+
+
 def test_a_job_gets_a_rank_for_each_npu(here):
     path = STAND_INS / "ascend"
     outcome = here(f"STAND_IN=npus=3 LD_LIBRARY_PATH={path} PATH={path}:$PATH "
@@ -94,6 +106,8 @@ def test_a_faulty_npu(lab, odd, verdict, cause):
     report = check(lab, ["ascend"], odd, usual="npus=1" if "holder" not in odd else "", arguments="--mpirun none")
     assert (report["verdict"], [each for each, _ in report.faults]) == (verdict, [cause]), report
     assert "node2" in report.faults[0][1]
+    if odd == "tls=1":
+        assert "its plog has [ERROR] HCCL(1,allclear): get socket timeout" in " ".join(report["findings"][0]["evidence"])
 
 
 @pytest.mark.parametrize("table, faults", [

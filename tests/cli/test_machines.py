@@ -54,12 +54,68 @@ def test_a_server_gets_a_fair_verdict(here, case):
         assert set(re.search(r"NCCL_IB_HCA='=(.*)'", settings)[1].split(",")) == set(case["hcas"])
 
 
-# All-reduce figures of AWS (awsome-distributed-training) and NVIDIA's usual range for H100 with eight 400G cards.
-@pytest.mark.parametrize("name, size, published", [
-    ("aws-p5", 64 * MIB, 209), ("dgx-h100", 64 * MIB, 209), ("dgx-h100", 8192 * MIB, 370)])
-def test_a_published_speed_passes_and_half_of_it_does_not(replay, name, size, published):
-    assert replay(name, lambda snapshot: set_speed(snapshot, size, published))["verdict"] == "clear"
-    assert replay(name, lambda snapshot: set_speed(snapshot, size, published / 2))["verdict"] == "degraded"
+def as_it_is(snapshot):
+    pass
+
+
+def one_node(snapshot):
+    snapshot.update(nodes=snapshot["nodes"][:1], probe_rounds=[], links=[], rdma_links=[])
+    trial = snapshot["collectives"][0]
+    trial.update(participants=trial["participants"][:1], ranks=[rank for rank in trial["ranks"] if rank["node"] == 0])
+    snapshot["collectives"] = [trial]
+
+
+def of_a100(snapshot):
+    for node in snapshot["nodes"]:
+        for gpu in node["facts"]["gpus"]["devices"]:
+            gpu.update(name="NVIDIA A100-SXM4-80GB", compute_capability=80, nvlinks=12, health={})
+        for port in node["facts"]["rdma"]:
+            port["rate_gbps"] = port.get("rate_gbps", 0) / 2
+
+
+def one_a100_node(snapshot):
+    of_a100(snapshot)
+    one_node(snapshot)
+
+
+# docs/bench.md names the sources.
+@pytest.mark.parametrize("name, reshape, mebibytes, published", [
+    ("aws-p5", as_it_is, 64, 209), ("aws-p5", as_it_is, 1024, 437), ("aws-p5", as_it_is, 16384, 487),
+    ("dgx-h100", as_it_is, 8192, 370), ("dgx-h100", one_node, 8192, 480), ("dgx-h100", one_node, 16384, 460),
+    ("dgx-h100", of_a100, 1024, 185), ("dgx-h100", of_a100, 8192, 189.6), ("dgx-h100", one_a100_node, 8192, 228),
+    ("gb200-nvl72", one_node, 64, 551), ("gb200-nvl72", one_node, 8192, 680)])
+def test_a_published_speed_passes_and_half_of_it_does_not(replay, name, reshape, mebibytes, published):
+    def verdict_at(bus_bandwidth):
+        def change(snapshot):
+            reshape(snapshot)
+            set_speed(snapshot, mebibytes * MIB, bus_bandwidth)
+
+        return replay(name, change)["verdict"]
+
+    assert (verdict_at(published), verdict_at(published / 2)) == ("clear", "degraded")
+
+
+def test_cards_that_are_bridged_in_pairs_are_not_held_to_the_speed_of_the_network(replay):
+    def bridge_in_pairs(snapshot):
+        for node in range(2):
+            for gpu in gpus(snapshot, node)["devices"]:
+                gpu.update(name="NVIDIA H100 PCIe", nvlinks=12, health={"fabric_state": 0})
+        set_speed(snapshot, 1024 * MIB, 20)
+
+    assert replay("dgx-h100", bridge_in_pairs)["verdict"] == "clear"
+
+
+def test_trays_of_one_nvlink_domain_that_use_the_network_are_degraded(replay):
+    def join_by(model):
+        def change(snapshot):
+            for node in range(2):
+                for gpu in gpus(snapshot, node)["devices"]:
+                    gpu.update(name=model, domain={"cluster": "0a0b0c0d", "clique": 1})
+
+        return change
+
+    assert causes(replay("dgx-h100", join_by("NVIDIA GB200"))) == {"fabric-manager": ["n0", "n1"]}
+    assert causes(replay("dgx-h100", join_by("NVIDIA B200"))) == {}
 
 
 def test_a_pcie_card_without_a_bridge_lacks_no_nvlinks(replay):

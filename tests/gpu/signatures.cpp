@@ -3,42 +3,18 @@
 #include <cuda.h>
 #include <nccl.h>
 
-#include <string_view>
+#if __has_include(<nvml.h>)
+#include <nvml.h>
+#endif
 
 #include "model/sweep.h"
 #include "node/devices/cuda/cuda_api.h"
+#include "node/devices/cuda/nvml_api.h"
 #include "node/engines/nccl/nccl_api.h"
+#include "signatures.h"
 
 namespace allclear {
 namespace {
-
-template <typename Type>
-constexpr size_t size_of() {
-  if constexpr (std::is_pointer_v<Type>) {
-    return sizeof(void*);
-  } else {
-    return sizeof(Type);
-  }
-}
-
-// Numbers, enums and pointers all travel in integer registers, and structs don't.
-template <typename Ours, typename Theirs>
-constexpr bool passed_alike() {
-  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
-    using OurTarget = std::remove_pointer_t<Ours>;
-    using TheirTarget = std::remove_pointer_t<Theirs>;
-    if constexpr (!std::is_void_v<OurTarget>) return size_of<OurTarget>() == size_of<TheirTarget>();
-  }
-  return size_of<Ours>() == size_of<Theirs>() && std::is_class_v<Ours> == std::is_class_v<Theirs>;
-}
-
-template <typename OurResult, typename... Ours, typename TheirResult, typename... Theirs>
-constexpr bool matches(Symbol<OurResult(Ours...)> ours, std::string_view name,
-                       TheirResult (* /*theirs*/)(Theirs...)) {
-  return ours.name == name && passed_alike<OurResult, TheirResult>() && (passed_alike<Ours, Theirs>() && ...);
-}
-
-#define EXPECT_SIGNATURE(ours, theirs) static_assert(matches(ours, #theirs, theirs))
 
 EXPECT_SIGNATURE(kCuInit, cuInit);
 EXPECT_SIGNATURE(kCuDriverGetVersion, cuDriverGetVersion);
@@ -107,6 +83,37 @@ static_assert(static_cast<int>(DataType::bfloat16) == ncclBfloat16);
 static_assert(static_cast<int>(Reduction::sum) == ncclSum);
 static_assert(static_cast<int>(Reduction::min) == ncclMin);
 static_assert(static_cast<int>(Reduction::avg) == ncclAvg);
+
+#if __has_include(<nvml.h>)
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // Older drivers have only those.
+EXPECT_SIGNATURE(kNvmlInit, nvmlInit_v2);
+EXPECT_SIGNATURE(kNvmlErrorString, nvmlErrorString);
+EXPECT_SIGNATURE(kNvmlSystemGetDriverVersion, nvmlSystemGetDriverVersion);
+EXPECT_SIGNATURE(kNvmlDeviceGetCount, nvmlDeviceGetCount_v2);
+EXPECT_SIGNATURE(kNvmlDeviceGetHandleByIndex, nvmlDeviceGetHandleByIndex_v2);
+EXPECT_SIGNATURE(kNvmlDeviceGetHandleByPciBusId, nvmlDeviceGetHandleByPciBusId_v2);
+EXPECT_SIGNATURE(kNvmlDeviceGetMemoryInfo, nvmlDeviceGetMemoryInfo);
+EXPECT_SIGNATURE(kNvmlDeviceGetMigMode, nvmlDeviceGetMigMode);
+EXPECT_SIGNATURE(kNvmlDeviceGetNvLinkState, nvmlDeviceGetNvLinkState);
+EXPECT_SIGNATURE(kNvmlDeviceGetComputeRunningProcesses, nvmlDeviceGetComputeRunningProcesses_v3);
+EXPECT_SIGNATURE(kNvmlDeviceGetGraphicsRunningProcesses, nvmlDeviceGetGraphicsRunningProcesses_v3);
+EXPECT_SIGNATURE(kNvmlDeviceGetTotalEccErrors, nvmlDeviceGetTotalEccErrors);
+EXPECT_SIGNATURE(kNvmlDeviceGetCurrentClocksThrottleReasons, nvmlDeviceGetCurrentClocksThrottleReasons);
+EXPECT_SIGNATURE(kNvmlDeviceGetClockInfo, nvmlDeviceGetClockInfo);
+EXPECT_SIGNATURE(kNvmlDeviceGetMaxClockInfo, nvmlDeviceGetMaxClockInfo);
+EXPECT_SIGNATURE(kNvmlDeviceGetTemperature, nvmlDeviceGetTemperature);
+EXPECT_SIGNATURE(kNvmlDeviceGetEnforcedPowerLimit, nvmlDeviceGetEnforcedPowerLimit);
+EXPECT_SIGNATURE(kNvmlDeviceGetPowerManagementDefaultLimit, nvmlDeviceGetPowerManagementDefaultLimit);
+EXPECT_SIGNATURE(kNvmlDeviceGetRemappedRows, nvmlDeviceGetRemappedRows);
+EXPECT_SIGNATURE(kNvmlDeviceGetGpuFabricInfo, nvmlDeviceGetGpuFabricInfo);
+static_assert(kNvmlUncorrectedErrors == NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+static_assert(kNvmlSinceDriverLoad == NVML_VOLATILE_ECC);
+static_assert(kNvmlCoreSensor == NVML_TEMPERATURE_GPU);
+static_assert(kNvmlSmClock == NVML_CLOCK_SM);
+static_assert(kNvmlSlowedAsIdle == nvmlClocksThrottleReasonGpuIdle);
+static_assert(offsetof(NvmlFabric, clique) == offsetof(nvmlGpuFabricInfo_t, cliqueId));
+static_assert(offsetof(NvmlFabric, state) == offsetof(nvmlGpuFabricInfo_t, state));
+#endif
 
 }  // namespace
 }  // namespace allclear

@@ -1,8 +1,20 @@
 #pragma once
 
-#include <cstddef>
+#include <string>
 
-// As on a real GPU, the host can't read a device pointer. The bytes are this much further on.
-inline constexpr size_t kShadow = size_t{1} << 28;
+// The memory of all stand-in devices. As on a real one, the host can't read through its pointers. Contents
+// are kept as patterns that repeat, so that sixteen ranks with large buffers fit a small machine.
 
-inline void* shadow(const void* device) { return static_cast<char*>(const_cast<void*>(device)) + kShadow; }
+// Null if there is no room.
+void* allocate_on_device(size_t bytes);
+
+// Repeats `period` over so many bytes.
+void write_to_device(void* to, std::string period, size_t bytes);
+void read_from_device(void* host, const void* from, size_t bytes);
+// It takes as long as the current device's `memory_gbs` says.
+void copy_on_device(void* to, const void* from, size_t bytes);
+// What repeats over those bytes, which may be all of them.
+std::string period_at(const void* from, size_t bytes);
+
+void take_device(int index);
+int current_device();

@@ -1,12 +1,11 @@
 // libnvshmem_host.so.3 for one PE, with the messages of its failures on GPUs that we can't get.
 #include <cstdio>
+#include <cstdlib>
 
+#include "device_memory.h"
 #include "setting.h"
 
 extern "C" {
-
-int cuMemAlloc_v2(void** pointer, size_t bytes);
-int cuMemcpyPeer(void* to, void* to_context, const void* from, void* from_context, size_t bytes);
 
 int nvshmemx_get_uniqueid(void* /*id*/) { return 0; }
 int nvshmemx_init_status() { return 2; }
@@ -30,12 +29,9 @@ int nvshmemx_hostlib_init_attr(unsigned /*flags*/, void* /*attributes*/) {
   std::exit(-1);
 }
 
-void* nvshmem_malloc(size_t bytes) {
-  void* pointer = nullptr;
-  return cuMemAlloc_v2(&pointer, bytes) == 0 ? pointer : nullptr;
-}
+void* nvshmem_malloc(size_t bytes) { return allocate_on_device(bytes); }
 
 void nvshmemx_putmem_on_stream(void* to, const void* from, size_t bytes, int /*pe*/, void* /*stream*/) {
-  cuMemcpyPeer(to, nullptr, from, nullptr, bytes);
+  copy_on_device(to, from, bytes);
 }
 }
