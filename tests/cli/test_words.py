@@ -70,13 +70,13 @@ def test_the_tab_key(here, home, shell, start, setup):
     """Ctrl-A goes to the start of the completed line, which is then written down instead of run."""
     keys = "".join(f"allclear {typed}\t\x01echo >> completed \n" for typed in COMPLETIONS)
     (home / "keys").write_text(f"{setup}\n{keys}exit\n")
-    here(f"HOME=$PWD TERM=xterm script -qc '{start}' /dev/null < keys")
+    here(f"HOME=$PWD XDG_CONFIG_HOME= TERM=xterm script -qc '{start}' /dev/null < keys")
     assert (home / "completed").read_text().splitlines() == [f"allclear {line}" for line in COMPLETIONS.values()], shell
 
 
 def test_completion_in_fish(here, home):
     script = "".join(f"complete -C 'allclear {typed}'; " for typed in COMPLETIONS)
-    offered = here(f'HOME=$PWD fish -c "source {ROOT}/packaging/completion.fish; {script}"').out
+    offered = here(f'HOME=$PWD XDG_CONFIG_HOME= fish -c "source {ROOT}/packaging/completion.fish; {script}"').out
     assert [line.split("\t")[0] for line in offered.splitlines()] == [line.split()[-1] for line in COMPLETIONS.values()]
 
 
