@@ -4,6 +4,7 @@
 
 #include "base/lists.h"
 #include "report/json_parts.h"
+#include "report/soak_report.h"
 #include "rules/bandwidth.h"
 #include "rules/passive.h"
 #include "topology/pairs.h"
@@ -97,6 +98,7 @@ void add_figures(const Situation& situation, const std::vector<Figure>& figures,
                                         {"to", situation.snapshot.name(pair.first.second)},
                                         {"bandwidth", rounded(pair.second / 8e9)}};
                           });
+  add_soak(situation, figures, json);
 }
 
 Json link_json(const Snapshot& snapshot, const LinkTrial& link) {

@@ -3,6 +3,7 @@
 #include "base/lists.h"
 #include "report/cabling_picture.h"
 #include "report/heat_map.h"
+#include "report/server_picture.h"
 #include "report/summary.h"
 
 namespace allclear {
@@ -51,6 +52,7 @@ std::string markdown_report(const Assessment& assessment, const History* history
   }
   Page pictures(Look{.unicode = true});
   draw_cabling(situation, pictures);
+  if (!situation.snapshot.request.passive) draw_servers(situation, pictures);
   if (situation.snapshot.request.all_pairs) draw_heat_map(situation, pictures);
   return text + as_markdown(summary.changes) + as_markdown(summary.nodes) +
          fenced(split(pictures.text(), "\n")) + as_markdown(summary.figures) + as_markdown(summary.settings) +

@@ -2,6 +2,7 @@
 
 #include "report/cabling_picture.h"
 #include "report/heat_map.h"
+#include "report/server_picture.h"
 #include "report/summary.h"
 #include "rules/fixes.h"
 
@@ -82,6 +83,7 @@ std::string terminal_report(const Assessment& assessment, Look look, const Histo
   write_sections(page, summary.nodes);
   draw_cabling(situation, page);
   page.gap();
+  if (!situation.snapshot.request.passive) draw_servers(situation, page);
   write_sections(page, summary.figures);
   if (situation.snapshot.request.all_pairs) draw_heat_map(situation, page);
   page.gap();

@@ -9,12 +9,11 @@ namespace {
 void list_gpus(const Situation& situation, std::vector<NotChecked>& list) {
   const NodeIds no_driver =
       situation.nodes_where([](const Facts& facts) { return !facts.gpus.driver_installed && !facts.npus; });
-  if (!no_driver.empty())
-    list.push_back({"gpu", "there is no NVIDIA driver on " + situation.names(no_driver)});
+  if (!no_driver.empty()) list.push_back({"gpu", "there is no GPU driver on " + situation.names(no_driver)});
   const NodeIds blind = situation.nodes_where(
       [](const Facts& facts) { return facts.gpus.driver_installed && facts.gpus.devices.empty(); });
   if (!blind.empty()) {
-    list.push_back({"gpu", fmt::format("CUDA offers none on {}: {}", situation.names(blind),
+    list.push_back({"gpu", fmt::format("CUDA or HIP offers none on {}: {}", situation.names(blind),
                                        situation.snapshot.facts(blind[0]).gpus.error)});
   }
   const NodeIds unknown_use = situation.nodes_where([](const Facts& facts) {
@@ -25,8 +24,9 @@ void list_gpus(const Situation& situation, std::vector<NotChecked>& list) {
 }
 
 void list_hidden_by_rights(const Situation& situation, std::vector<NotChecked>& list) {
-  const NodeIds no_log = situation.nodes_where(
-      [](const Facts& facts) { return !facts.gpus.devices.empty() && !facts.gpus.xids; });
+  const NodeIds no_log = situation.nodes_where([](const Facts& facts) {
+    return !facts.gpus.devices.empty() && !facts.has_amd_gpus() && !facts.gpus.xids;
+  });
   if (!no_log.empty())
     list.push_back({"xid", "only root may read the kernel's log on " + situation.names(no_log)});
   const NodeIds no_tool = situation.nodes_where([](const Facts& facts) {
@@ -62,11 +62,6 @@ void list_engines(const Situation& situation, std::vector<NotChecked>& list) {
                                                       : "it can't cross this fabric";
     list.push_back({name_of(engine), why});
   }
-  const NodeIds with_rccl =
-      situation.nodes_where([](const Facts& facts) { return facts.library("rccl") != nullptr; });
-  if (!with_rccl.empty())
-    list.push_back(
-        {"rccl", fmt::format("it is on {}, but allclear has no engine for it", situation.names(with_rccl))});
 }
 
 }  // namespace

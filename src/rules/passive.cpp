@@ -93,7 +93,7 @@ void judge_facts(const Situation& situation, Diagnosis& diagnosis) {
   for (const auto rule :
        {find_unreached_nodes, find_ports_without_carrier, find_odd_ports, find_rdma_device_faults,
         find_narrow_pcie, find_leftovers, find_absent_gpus, find_gpu_faults, find_missing_nvlinks,
-        find_npu_faults, find_small_shm, find_full_disks}) {
+        find_split_nvlink_domains, find_npu_faults, find_small_shm, find_full_disks}) {
     rule(situation, diagnosis);
   }
   const size_t of_hardware = diagnosis.findings.size();

@@ -91,6 +91,17 @@ def test_a_passive_check_sends_nothing_and_claims_nothing(lab):
     assert values['allclear_finding{cause="link-down",severity="warning",node="node1"}'] == 1
 
 
+def test_a_passive_check_blames_no_healthy_server(here, tmp_path):
+    for path in sorted(SERVER.parent.glob("*-*.json")):
+        if here(f"allclear check --from {path} --json").report["verdict"] != "clear":
+            continue
+        snapshot = json.loads(path.read_text())
+        survey = {"allclear_snapshot": 1, "request": {"passive": True}, "nodes": snapshot["nodes"]}
+        (tmp_path / "survey").write_text(json.dumps(survey))
+        report = here(f"allclear check --from survey --baseline {path} --json").report
+        assert (report["verdict"], report.faults, report["changes"]) == ("unknown", [], []), path
+
+
 def test_gauges_are_valid_whatever_a_node_reports(here, tmp_path):
     hostile = json.dumps('a"} 1\nb\\')[1:-1]
     (tmp_path / "odd").write_text(CROSSED.read_text().replace(FABRIC, hostile))
