@@ -42,6 +42,7 @@ std::string hccl_lacks(const Case& row) {
 
 LibraryProfile hccl_profile() {
   return {
+      .files = {{"hccl", "libhccl.so"}},
       .plan = plan_hccl,
       .choices = {{{"HCCL_SOCKET_IFNAME"}, Reader::nccl, false}},
       .engine = EngineProfile{.engine = Engine::hccl,

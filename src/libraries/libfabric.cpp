@@ -10,10 +10,17 @@ void plan_libfabric(Planner& planner) {
                     "libfabric's TCP, as under Intel MPI or MPICH, takes one port");
 }
 
+std::string libfabric_version(const SharedLibrary& library) {
+  auto* get = library.find(Symbol<uint32_t()>{"fi_version"});
+  return get != nullptr ? fmt::format("{}.{}", get() >> 16U, get() & 0xFFFFU) : "";
+}
+
 }  // namespace
 
 LibraryProfile libfabric_profile() {
-  return {.plan = plan_libfabric, .choices = {{{"FI_TCP_IFACE"}, Reader::gloo, true}}};
+  return {.files = {{"libfabric", "libfabric.so.1", libfabric_version}},
+          .plan = plan_libfabric,
+          .choices = {{{"FI_TCP_IFACE"}, Reader::gloo, true}}};
 }
 
 }  // namespace allclear

@@ -133,10 +133,22 @@ std::vector<Variable> nccl_variables(const EngineRun& /*run*/) {
 
 std::string nccl_lacks(const Case& row) { return missing_reduction(row, {}, Reduction::mulsum); }
 
+std::string nccl_version(const SharedLibrary& library) {
+  constexpr Symbol<int(int* code)> get_version{"ncclGetVersion"};
+  int code = 0;
+  if (library.call(get_version, &code) != 0) return "";
+  const int major = code < 10000 ? 1000 : 10000;  // The minor number got a second digit in 2.9.
+  return fmt::format("{}.{}.{}", code / major, code % major / 100, code % 100);
+}
+
 }  // namespace
 
 LibraryProfile nccl_profile() {
-  return {.plan = plan_nccl,
+  return {.files = {{"nccl", "libnccl.so.2", nccl_version},
+                    {"rccl", "librccl.so.1", nccl_version},
+                    {"rccl", "librccl.so", nccl_version},  // In PyTorch's wheels.
+                    {"ibverbs", "libibverbs.so.1"}},
+          .plan = plan_nccl,
           .choices = {{{"NCCL_SOCKET_IFNAME"}, Reader::nccl, true}},
           .engine = EngineProfile{.engine = Engine::nccl,
                                   .hardware = Hardware::gpu,

@@ -45,10 +45,22 @@ std::string nvshmem_lacks(const Case& row) {
   return missing_reduction(row, {}, Reduction::sum);
 }
 
+std::string nvshmem_version(const SharedLibrary& library) {
+  auto* get =
+      library.find(Symbol<void(int* major, int* minor, int* patch)>{"nvshmemx_vendor_get_version_info"});
+  if (get == nullptr) return "";
+  int major = 0;
+  int minor = 0;
+  int patch = 0;
+  get(&major, &minor, &patch);
+  return fmt::format("{}.{}.{}", major, minor, patch);
+}
+
 }  // namespace
 
 LibraryProfile nvshmem_profile() {
-  return {.plan = plan_nvshmem,
+  return {.files = {{"nvshmem", "libnvshmem_host.so.3", nvshmem_version}},
+          .plan = plan_nvshmem,
           .choices = {{{"NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME"}, Reader::nccl, false}},
           .engine = EngineProfile{.engine = Engine::nvshmem,
                                   .hardware = Hardware::gpu,

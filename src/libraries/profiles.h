@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/shared_library.h"
 #include "libraries/interface_lists.h"
 #include "libraries/planner.h"
 #include "model/sweep.h"
@@ -41,9 +42,18 @@ struct EngineProfile {
   Strings stopped_by;  // Causes that are enough to explain a failure.
 };
 
+// A shared library that the survey looks for.
+struct LibraryFile {
+  const char* name;  // As `Facts::library` knows it.
+  const char* file;
+  // Asks a loaded copy, on the node. If null, the file's name tells.
+  std::string (*version)(const SharedLibrary& library) = nullptr;
+};
+
 // What allclear knows about one library. It is planned whether or not the survey found it, as jobs often
 // bring their libraries along in a container.
 struct LibraryProfile {
+  std::vector<LibraryFile> files;
   void (*plan)(Planner& planner);
   std::vector<InterfaceChoice> choices;
   std::optional<EngineProfile> engine;  // If allclear can run it.

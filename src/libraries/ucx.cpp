@@ -18,10 +18,17 @@ void plan_ucx(Planner& planner) {
   }
 }
 
+std::string ucx_version(const SharedLibrary& library) {
+  auto* get = library.find(Symbol<const char*()>{"ucp_get_version_string"});
+  return get != nullptr ? get() : "";
+}
+
 }  // namespace
 
 LibraryProfile ucx_profile() {
-  return {.plan = plan_ucx, .choices = {{{"UCX_NET_DEVICES"}, Reader::ucx, true}}};
+  return {.files = {{"ucx", "libucp.so.0", ucx_version}},
+          .plan = plan_ucx,
+          .choices = {{{"UCX_NET_DEVICES"}, Reader::ucx, true}}};
 }
 
 }  // namespace allclear

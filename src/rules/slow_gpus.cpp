@@ -57,9 +57,11 @@ void find_slow_gpus(const Situation& situation, Diagnosis& diagnosis) {
         Strings evidence;
         for (size_t i = 0; loads.contains(node) && !has(throttled, node) && i < loads.at(node).size(); ++i) {
           const Gpu& gpu = facts.gpus.devices[i];
-          const bool is_shared = gpu.mig == true || use_of(gpu, facts) != GpuUse::free;
+          // Pods with one GPU each may well have slices of the same one.
+          const bool may_be_shared =
+              gpu.mig == true || use_of(gpu, facts) != GpuUse::free || facts.gpus.devices.size() == 1;
           std::string fault = low_clock_of(loads.at(node)[i]);
-          if (fault.empty() && !is_shared) fault = slow_copy_of(loads.at(node)[i], usual.at(gpu.name));
+          if (fault.empty() && !may_be_shared) fault = slow_copy_of(loads.at(node)[i], usual.at(gpu.name));
           append(evidence, evidence_if(!fault.empty(), "GPU " + gpu.bus_id + " " + fault));
         }
         return evidence;

@@ -253,11 +253,15 @@ std::optional<CollectiveTrial> next_variant(const Snapshot& snapshot, const Fabr
     return may_use_gpus(snapshot, node) && (trial == nullptr || trial->error.empty());
   });
   if (engine != Engine::mpi || !planned->passed() || !gpus_work) return std::nullopt;
-  return CollectiveTrial{.engine = engine,
-                         .device_buffers = true,
-                         .bytes = kSmallestBytes,
-                         .limit_seconds = 2 * planned->wall_seconds + kTakeDeviceSeconds,
-                         .participants = planned->participants};
+  CollectiveTrial trial{.engine = engine,
+                        .device_buffers = true,
+                        .bytes = kSmallestBytes,
+                        .limit_seconds = 2 * planned->wall_seconds + kTakeDeviceSeconds,
+                        .participants = planned->participants};
+  // A crash is a usual outcome, after which Open MPI would give the other ranks seconds to end.
+  for (Participant& participant : trial.participants)
+    participant.changes.push_back({"OMPI_MCA_odls_base_sigkill_timeout", "0"});
+  return trial;
 }
 
 }  // namespace

@@ -159,7 +159,8 @@ def test_all_pairs_and_the_healthy_subset(lab):
 @pytest.mark.parametrize("arguments, words", [
     ("hypercube", "is none of all_reduce"), ("all_reduce -R 1", "--local_register"),
     ("all_reduce -b 8B", "needs a size"),
-    ("all_reduce -b 1G", "is more than -e"), ("all_reduce -d f8e4m3", "is none of int8"), ("all_reduce -t 8", "-t 8"),
+    ("all_reduce -b 1G", "is more than -e"), ("all_reduce -d f8e4m3", "8-bit floats"),
+    ("all_reduce -d int4", "is none of int8"), ("all_reduce -t 8", "-t 8"),
     ("all_reduce -G 2", "needs NCCL"), ("reduce -r 9", "only 2 ranks"), ("all_reduce -o avg", "has no avg"),
     ("all_reduce --baseline /dev/null", "is not a run"), ("all_reduce -K 1", "--per_iter_skip"),
 ])

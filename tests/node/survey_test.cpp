@@ -107,6 +107,18 @@ TEST(Processes, AreOrphansOnlyIfBothLooksAgree) {
               ElementsAre(gone, alive, alive, unknown));
 }
 
+TEST(ConfFiles, AreRcclsOwnOnAmdAndLoseTheirCrInNewNccl) {
+  const Sandbox box;
+  box.write("/etc/nccl.conf", "NCCL_IB_HCA=mlx5_0\r\n");
+  box.write("/etc/rccl.conf", "NCCL_IB_HCA=bnxt_re0\n");
+  const auto value_for = [&](const Library& nccl) {
+    return read_conf_files(box.root(), {{"HOME", box.root()}}, "", &nccl).at(0).value;
+  };
+  EXPECT_EQ(value_for({.name = "nccl", .version = "2.28.9"}), "mlx5_0\r");
+  EXPECT_EQ(value_for({.name = "nccl", .version = "2.30.7"}), "mlx5_0");
+  EXPECT_EQ(value_for({.name = "rccl", .version = "2.22.5"}), "bnxt_re0");
+}
+
 TEST(ConfFiles, AreReadAsNcclReadsThem) {
   const Sandbox box;
   box.write("home/.nccl.conf", "#NCCL_A=0\nNCCL_A==eth1\nNCCL_A=2\nexport NCCL_B=1\nNCCL_C=1\n");

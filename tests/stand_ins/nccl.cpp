@@ -152,10 +152,10 @@ int ncclAllReduce(const void* input, void* output, size_t count, int /*type*/, i
   if (connected != 0) return connected;
   const size_t bytes = count * sizeof(float);
   std::string sums = period_at(input, bytes);
-  const bool spoils = own("spoils") == 1 || (own("lossy_peers") == 1 && uses_p2p());
-  if (spoils && count > 1) std::fill_n(sums.begin(), sizeof(float) * std::min<size_t>(count, 64), 'A');
   if (!star.sum(sums)) return kSystemError;
   write_to_device(output, sums, bytes);
+  const bool spoils = own("spoils") == 1 || (own("lossy_peers") == 1 && uses_p2p());
+  if (spoils && count > 1) write_to_device(static_cast<float*>(output) + count / 2, "junk", sizeof(float));
 
   if (crosses_network() && network.cards.empty() && !star.load_wires(far_ranks, bytes)) return kSystemError;
   const size_t ranks_per_node = peers.size() / (far_ranks.size() + 1);

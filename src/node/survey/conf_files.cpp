@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/lists.h"
+#include "libraries/interface_lists.h"
 
 namespace allclear {
 namespace {
@@ -34,12 +35,16 @@ std::vector<Setting> read_mca_params(const std::string& path) {
 }  // namespace
 
 std::vector<Setting> read_conf_files(const std::string& root, const Environment& environment,
-                                     const std::string& mpirun, bool takes_rccl) {
+                                     const std::string& mpirun, const Library* nccl) {
   const std::string home = value_in(environment, "HOME");
   const std::string chosen = value_in(environment, "NCCL_CONF_FILE");
-  const std::string file = takes_rccl ? "rccl.conf" : "nccl.conf";
+  const std::string file = nccl != nullptr && nccl->name == "rccl" ? "rccl.conf" : "nccl.conf";
   std::vector<Setting> found = read_nccl_conf(chosen.empty() ? home + "/." + file : chosen);
   append(found, read_nccl_conf(root + "/etc/" + file));
+  const bool drops_cr = nccl != nullptr && compare_versions(nccl->version, "2.30.3") >= 0;
+  for (Setting& setting : found) {
+    if (drops_cr && setting.value.ends_with('\r')) setting.value.pop_back();
+  }
   if (!mpirun.empty()) {
     const std::string prefix = directory_of(directory_of(mpirun));
     append(found, read_mca_params(home + "/.openmpi/mca-params.conf"));

@@ -4,65 +4,23 @@
 #include "base/lists.h"
 #include "base/process.h"
 #include "base/shared_library.h"
+#include "libraries/profiles.h"
 #include "node/survey/elf_file.h"
 #include "node/survey/npus.h"
 
 namespace allclear {
 namespace {
 
-constexpr Symbol<int(int* code)> kNcclGetVersion{"ncclGetVersion"};
-constexpr Symbol<void(int* major, int* minor, int* patch)> kNvshmemxVendorGetVersionInfo{
-    "nvshmemx_vendor_get_version_info"};
-constexpr Symbol<const char*()> kUcpGetVersionString{"ucp_get_version_string"};
-constexpr Symbol<uint32_t()> kFiVersion{"fi_version"};
-
-std::string nccl_version(const SharedLibrary& library) {
-  int code = 0;
-  if (library.call(kNcclGetVersion, &code) != 0) return "";
-  const int major = code < 10000 ? 1000 : 10000;  // The minor number got a second digit in 2.9.
-  return fmt::format("{}.{}.{}", code / major, code % major / 100, code % 100);
-}
-
-std::string nvshmem_version(const SharedLibrary& library) {
-  auto* get = library.find(kNvshmemxVendorGetVersionInfo);
-  if (get == nullptr) return "";
-  int major = 0;
-  int minor = 0;
-  int patch = 0;
-  get(&major, &minor, &patch);
-  return fmt::format("{}.{}.{}", major, minor, patch);
-}
-
-std::string ucx_version(const SharedLibrary& library) {
-  auto* get = library.find(kUcpGetVersionString);
-  return get != nullptr ? get() : "";
-}
-
-std::string libfabric_version(const SharedLibrary& library) {
-  auto* get = library.find(kFiVersion);
-  return get != nullptr ? fmt::format("{}.{}", get() >> 16U, get() & 0xFFFFU) : "";
+std::vector<LibraryFile> known_files() {
+  std::vector<LibraryFile> files;
+  for (const LibraryProfile& library : all_libraries()) append(files, library.files);
+  return files;
 }
 
 // For those without a call: libibverbs.so.1.14.44.0
 std::string version_in_file_name(const SharedLibrary& library) {
   return std::string(after(base_name(real_path(library.path())), ".so."));
 }
-
-struct KnownLibrary {
-  const char* name;
-  const char* file;
-  std::string (*version)(const SharedLibrary&);
-};
-
-constexpr std::array<KnownLibrary, 8> kKnown = {
-    {{"nccl", "libnccl.so.2", nccl_version},
-     {"rccl", "librccl.so.1", nccl_version},
-     {"rccl", "librccl.so", nccl_version},  // In PyTorch's wheels.
-     {"hccl", "libhccl.so", version_in_file_name},
-     {"nvshmem", "libnvshmem_host.so.3", nvshmem_version},
-     {"ucx", "libucp.so.0", ucx_version},
-     {"libfabric", "libfabric.so.1", libfabric_version},
-     {"ibverbs", "libibverbs.so.1", version_in_file_name}}};
 
 struct Place {
   std::string directory;  // Empty: wherever the loader looks.
@@ -121,7 +79,7 @@ std::vector<Library> find_library_candidates(const Environment& environment, con
   const std::vector<Place> places = places_to_look(environment, program);
   std::vector<Library> candidates;
   Strings seen;
-  for (const KnownLibrary& known : kKnown) {
+  for (const LibraryFile& known : known_files()) {
     // The one that the program is linked with comes first.
     if (const std::string path = program.library(known.file); !path.empty()) {
       seen.push_back(real_path(path));
@@ -145,10 +103,12 @@ std::optional<Library> inspect_library(Library candidate) {
     candidate.error = library.error().message;
     return candidate;
   }
-  const KnownLibrary* known =
-      first(kKnown, [&](const KnownLibrary& each) { return candidate.name == each.name; });
+  const std::vector<LibraryFile> files = known_files();
+  const LibraryFile* known =
+      first(files, [&](const LibraryFile& each) { return candidate.name == each.name; });
+  const bool has_call = known != nullptr && known->version != nullptr;
   candidate.path = library->path();
-  if (known != nullptr) candidate.version = known->version(*library);
+  candidate.version = has_call ? known->version(*library) : version_in_file_name(*library);
   candidate.code = ElfFile(candidate.path).gpu_code();
   return candidate;
 }

@@ -156,8 +156,7 @@ class Survey {
     }
     const std::string launcher =
         facts_.mpi ? facts_.mpi->launcher : find_launcher(request_.mpirun, environment_);
-    const bool takes_rccl = facts_.nccl() != nullptr && facts_.nccl()->name == "rccl";
-    facts_.settings = read_conf_files("", environment_, launcher, takes_rccl);
+    facts_.settings = read_conf_files("", environment_, launcher, facts_.nccl());
     return facts_;
   }
 
