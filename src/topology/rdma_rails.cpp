@@ -27,10 +27,20 @@ bool speaks_roce(const RdmaPort& port) {
          (port.gids.empty() || any(port.gids, [](const Gid& gid) { return gid.type == "RoCE v2"; }));
 }
 
+// Where ports share a subnet, TCP strays to the first. RDMA leaves by its own card, and arrives at the right
+// one as long as no other answers ARP for it.
+bool may_carry_roce(const Snapshot& snapshot, const Rail& rail) {
+  const auto answers_only_for_itself = [&](const Endpoint& member) {
+    return snapshot.interface(member.port).arp_ignore >= 1;
+  };
+  return rail.state == RailState::working ||
+         (rail.state == RailState::strays && all(rail.members, answers_only_for_itself));
+}
+
 std::vector<RdmaRail> roce_rails(const Snapshot& snapshot, const std::vector<Rail>& rails) {
   std::vector<RdmaRail> found;
   for (const Rail& rail : rails) {
-    if (rail.network != Network::fabric || rail.state != RailState::working) continue;
+    if (rail.network != Network::fabric || !may_carry_roce(snapshot, rail)) continue;
     // A card takes RoCE only for its own addresses, so routes between a mesh's ports are of no use to it.
     if (rail.through_nodes) continue;
     // The part of a routed rail that lies in one rack is tried with the whole.

@@ -39,6 +39,14 @@ def test_a_planted_fault_is_named(lab, tmp_path, server, fault):
     assert finding["fix"] and "{" not in " ".join(finding["fix"])
 
 
+def test_the_report_draws_gpus_cards_and_rails_once_for_like_nodes(lab, tmp_path):
+    cluster, variables = SERVERS["dgx-h100"].start(lab, tmp_path, [("node2", "mlx5_9", {"state": "DOWN"})])
+    text = " ".join(cluster.run(f"{variables} allclear check {NODES}").out.split())
+    assert text.count("GPU 1 0000:43:00.0 18 links ══ mlx5_3 (400 Gb/s, rail 1)") == 1, text
+    assert "node2, where it differs: GPU 5 0000:c3:00.0 18 links ══ mlx5_9 (down)" in text
+    assert "mlx5_1 and mlx5_7 (200 Gb/s, slower, so left to storage)" in text and "within each node: " in text
+
+
 def test_a_bad_choice_of_cards_shows_as_a_bad_figure(lab, tmp_path):
     cluster, variables = SERVERS["dgx-h100"].start(lab, tmp_path)
     table = cluster.run(f"{variables} NCCL_IB_HCA==mlx5_1,mlx5_7 allclear bench all_reduce {NODES} "

@@ -118,6 +118,21 @@ TEST(Rdma, RoceServesWhenAllOfInfinibandHasFailed) {
   EXPECT_THAT(faults_of(assessment), ElementsAre("rdma-unreachable: node1 node2"));
 }
 
+TEST(Rdma, PortsOfOneSubnetAreAllTriedWhereArpKeepsThemApart) {
+  for (const int arp_ignore : {0, 1}) {
+    ModelCluster cluster(2);
+    for (NodeId node = 0; node < 2; ++node) {
+      for (const size_t port : {0U, 1U}) {
+        const std::string name = fmt::format("p{}", port);
+        cluster.plug(node, name, "switch", fmt::format("192.168.1.{}/24", 10 * port + node + 1)).arp_ignore =
+            arp_ignore;
+        cluster.add_rdma(node, name, fmt::format("roce{}", port));
+      }
+    }
+    EXPECT_EQ(planned(cluster.check(), 0, "NCCL_IB_HCA"), arp_ignore == 1 ? "=roce0,roce1" : "=roce0");
+  }
+}
+
 TEST(Gpus, AnNcclThatWontLoadIsAnErrorAndAnAbsentOneIsNot) {
   ModelCluster cluster(2);
   cluster.plug_all("p0", 100);
