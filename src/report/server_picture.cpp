@@ -35,8 +35,11 @@ Strings describe_ports(const Situation& situation, NodeId node, const std::vecto
         port->active() && port->rate_gbps ? fmt::format("{:g} Gb/s, ", *port->rate_gbps) : "";
     add_once(by_kind[rate + use_of_port(situation, node, *port)], port->device);
   }
-  return mapped(by_kind,
-                [](const auto& kind) { return fmt::format("{} ({})", listed(kind.second, 2), kind.first); });
+  return mapped(by_kind, [](const auto& kind) {
+    const Strings& names = kind.second;
+    return fmt::format("{} ({})", names.size() > 2 ? counted(names.size(), "port") : listed(names),
+                       kind.first);
+  });
 }
 
 Strings rows_of_server(const Situation& situation, NodeId node, const char* wire) {

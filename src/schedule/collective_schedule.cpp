@@ -9,19 +9,17 @@
 #include "libraries/plan.h"
 #include "libraries/profiles.h"
 #include "schedule/bisection.h"
+#include "schedule/fallbacks.h"
 #include "topology/rdma_cards.h"
 
 namespace allclear {
 namespace {
 
-constexpr int64_t kSmallestBytes = kMiB;
 constexpr int64_t kShareOfFreeMemory = 16;  // A rank holds three buffers, and the library has its own.
 constexpr double kLongestIterationSeconds = 8;
 // Should NCCL fall back from RDMA to sockets. Too few bytes would leave its usual way unjudged.
 constexpr double kLongestFallbackSeconds = 40;
 constexpr double kTakeDeviceSeconds = 12;
-constexpr double kHostFallbackSeconds = 6;
-constexpr double kAcceleratorFallbackSeconds = 30;
 constexpr size_t kMaxAttempts = 3;
 
 bool uses_accelerators(Engine engine) { return profile_of(engine).hardware != Hardware::host; }
@@ -58,7 +56,7 @@ int64_t choose_bytes(const Snapshot& snapshot, const Fabric& fabric, Engine engi
   }
   // Its speed is unknown, and other people use it.
   if (network_for(snapshot, fabric, engine) == Network::management) most = std::min(most, 4 * kMiB);
-  while (bytes > most && bytes > kSmallestBytes) bytes /= 2;
+  while (bytes > most && bytes > kSmallestTrialBytes) bytes /= 2;
   return bytes;
 }
 
@@ -74,20 +72,6 @@ std::vector<Variable> keep_to_this_machine() {
     changes.push_back({name, std::nullopt});
   }
   return changes;
-}
-
-// The same with nothing of ours, and small. A hang is one of the ways in which it fails, so its time is
-// short.
-CollectiveTrial trial_as_the_user_would(const CollectiveTrial& passed) {
-  CollectiveTrial trial{.engine = passed.engine,
-                        .planned = false,
-                        .bytes = kSmallestBytes,
-                        .limit_seconds = 2 * passed.wall_seconds + 1.5,
-                        .participants = passed.participants};
-  for (Participant& participant : trial.participants) {
-    std::erase_if(participant.changes, [](const Variable& change) { return change.name != "NCCL_HOSTID"; });
-  }
-  return trial;
 }
 
 std::optional<CollectiveTrial> next_planned(const Snapshot& snapshot, const Fabric& fabric) {
@@ -120,69 +104,6 @@ std::optional<CollectiveTrial> next_repeat(const Snapshot& snapshot, const Fabri
   if (!find_ceiling(snapshot, fabric, measured).is_missed_by(measured)) return std::nullopt;
   if (has_slow_link(snapshot, fabric)) return std::nullopt;
   return planned_trial(snapshot, fabric, engine);
-}
-
-Fabric with_one_rail(Fabric fabric) {
-  for (std::vector<Rail>* rails :
-       {&fabric.chosen, &fabric.common, &fabric.for_bound_sockets, &fabric.for_addresses})
-    rails->resize(std::min<size_t>(rails->size(), 1));
-  for (auto& entry : fabric.rdma.chosen) entry.second.resize(1);
-  return fabric;
-}
-
-// Those of the user's that say which ports the library takes.
-std::vector<Variable> without_the_users_choices(const Facts& facts, const std::vector<Variable>& planned) {
-  std::vector<Variable> changes;
-  for (const Variable& variable : planned) {
-    if (const Setting* own = facts.setting(variable.name)) changes.push_back(own->cancellation());
-  }
-  return changes;
-}
-
-// None if it would only repeat an earlier trial.
-std::optional<CollectiveTrial> fallback_trial(const Snapshot& snapshot, const Fabric& fabric,
-                                              const CollectiveTrial& failed, Fallback kind) {
-  CollectiveTrial trial = trial_as_the_user_would(failed);
-  if (kind == Fallback::one_rail) {
-    const bool has_several =
-        fabric.chosen.size() > 1 || (fabric.uses_rdma() && fabric.rdma.chosen.begin()->second.size() > 1);
-    if (!has_several || fabric.layout == Layout::mesh) return std::nullopt;
-    trial.participants = planned_trial(snapshot, with_one_rail(fabric), failed.engine).participants;
-  } else if (kind == Fallback::defaults) {
-    bool has_choices = false;
-    for (size_t i = 0; i < trial.participants.size(); ++i) {
-      const Participant& planned = failed.participants[i];
-      const auto changes = without_the_users_choices(snapshot.facts(planned.node), planned.changes);
-      has_choices |= !changes.empty();
-      append(trial.participants[i].changes, changes);
-    }
-    if (!has_choices) return std::nullopt;
-  }
-  trial.fallback = kind;
-  trial.limit_seconds =
-      (uses_accelerators(failed.engine) ? kAcceleratorFallbackSeconds : kHostFallbackSeconds) +
-      static_cast<double>(fabric.nodes.size());
-  return trial;
-}
-
-// If TCP works and the deciding library doesn't, the plan may be at fault, and not the cluster.
-std::optional<CollectiveTrial> next_fallback(const Snapshot& snapshot, const Fabric& fabric) {
-  const Engine engine = deciding_engine(snapshot, fabric);
-  const CollectiveTrial* planned = find_collective(snapshot, fabric, engine, true);
-  const CollectiveTrial* gloo = find_collective(snapshot, fabric, Engine::gloo, true);
-  const CollectiveTrial* cured = find_variant(snapshot, fabric, engine);
-  if (fabric.nodes.size() < 2 || planned == nullptr || planned->finished() || planned->swept)
-    return std::nullopt;
-  if (gloo == nullptr || !gloo->passed() || (cured != nullptr && cured->passed())) return std::nullopt;
-  if (any(planned->ranks, [](const RankResult& rank) { return rank.library_failed_to_load; }))
-    return std::nullopt;
-  const auto tried = fallbacks_of(snapshot, fabric, engine);
-  if (!tried.empty() && tried.back()->finished()) return std::nullopt;
-  for (const Fallback kind : {Fallback::one_rail, Fallback::own_settings, Fallback::defaults}) {
-    if (!tried.empty() && kind <= tried.back()->fallback) continue;
-    if (auto trial = fallback_trial(snapshot, fabric, *planned, kind)) return trial;
-  }
-  return std::nullopt;
 }
 
 // Each NPU pings the one with its number on the next node.
@@ -255,7 +176,7 @@ std::optional<CollectiveTrial> next_variant(const Snapshot& snapshot, const Fabr
   if (engine != Engine::mpi || !planned->passed() || !gpus_work) return std::nullopt;
   CollectiveTrial trial{.engine = engine,
                         .device_buffers = true,
-                        .bytes = kSmallestBytes,
+                        .bytes = kSmallestTrialBytes,
                         .limit_seconds = 2 * planned->wall_seconds + kTakeDeviceSeconds,
                         .participants = planned->participants};
   // A crash is a usual outcome, after which Open MPI would give the other ranks seconds to end.

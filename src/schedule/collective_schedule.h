@@ -4,6 +4,8 @@
 
 namespace allclear {
 
+inline constexpr int64_t kSmallestTrialBytes = int64_t{1} << 20;
+
 // With the planned settings, for an engine that can run on this fabric.
 CollectiveTrial planned_trial(const Snapshot& snapshot, const Fabric& fabric, Engine engine);
 

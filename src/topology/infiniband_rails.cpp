@@ -70,11 +70,17 @@ std::vector<RdmaRail> infiniband_rails(const Snapshot& snapshot, const NodeIds& 
        {pair_ports(snapshot, nodes, keyed_by_name), pair_ports(snapshot, nodes, keyed_by_order)}) {
     if (other.size() > rails.size()) rails = other;
   }
-  // A port that is slow on only some nodes is a faulty rail, and stays.
+  // A port that is slow on only some nodes is a faulty rail, and stays. One node's word is enough for the
+  // rest, as another may have lost a fast port.
   std::erase_if(rails, [&](const RdmaRail& rail) {
-    return all(rail.members, [&](const RdmaMember& member) {
+    const auto is_as_slow = [&](const RdmaMember& member) {
+      return member.port->rate_gbps == rail.members[0].port->rate_gbps;
+    };
+    const auto is_for_storage = [&](const RdmaMember& member) {
       return is_outclassed(snapshot.facts(member.end.node), *member.port);
-    });
+    };
+    return all(rail.members, is_for_storage) ||
+           (all(rail.members, is_as_slow) && any(rail.members, is_for_storage));
   });
   return rails;
 }

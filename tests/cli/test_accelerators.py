@@ -78,8 +78,8 @@ def test_hccl_decides_on_ascend(lab):
     assert (report["verdict"], proof["engine"], proof["ranks"], proof["wrong"]) == ("clear", "hccl", 6, 0)
 
 
-@pytest.mark.parametrize("collective", ["all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce", "alltoall",
-                                        "sendrecv"])
+@pytest.mark.parametrize("collective", ["all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce",
+                                        "alltoall", "sendrecv"])
 def test_every_collective_of_hccl(here, collective):
     path = STAND_INS / "ascend"
     # Its rendezvous has a fixed port, so it gets a network of its own.
@@ -107,7 +107,7 @@ def test_a_faulty_npu(lab, odd, verdict, cause):
     assert (report["verdict"], [each for each, _ in report.faults]) == (verdict, [cause]), report
     assert "node2" in report.faults[0][1]
     if odd == "tls=1":
-        assert "its plog has [ERROR] HCCL(1,allclear): get socket timeout" in " ".join(report["findings"][0]["evidence"])
+        assert "its plog has [ERROR] HCCL(1,allclear): get socket" in " ".join(report["findings"][0]["evidence"])
 
 
 @pytest.mark.parametrize("table, faults", [

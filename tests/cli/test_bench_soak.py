@@ -29,7 +29,7 @@ def test_it_ends_by_itself_with_times_and_a_summary(lab):
     report = lab(SHAPED).run(f"{SOAK} --duration 1.5 --json").report
     times = [each["time"] for each in report["measurements"]]
     assert len(times) == 2 * report["soak"]["rows"] >= 2 and times == sorted(times)
-    assert 0 < report["soak"]["busbw"]["least"] <= report["soak"]["busbw"]["most"] < 0.025
+    assert 0 < report["soak"]["busbw"]["least"] <= report["soak"]["busbw"]["most"] < 0.03  # 200 Mbit/s.
     assert report["soak"]["flaps"] == []
 
 

@@ -44,6 +44,7 @@ def test_the_report_draws_gpus_cards_and_rails_once_for_like_nodes(lab, tmp_path
     text = " ".join(cluster.run(f"{variables} allclear check {NODES}").out.split())
     assert text.count("GPU 1 0000:43:00.0 18 links ══ mlx5_3 (400 Gb/s, rail 1)") == 1, text
     assert "node2, where it differs: GPU 5 0000:c3:00.0 18 links ══ mlx5_9 (down)" in text
+    assert "=mlx5_0,mlx5_3,mlx5_4,mlx5_5,mlx5_6,mlx5_10,mlx5_11'" in text
     assert "mlx5_1 and mlx5_7 (200 Gb/s, slower, so left to storage)" in text and "within each node: " in text
 
 

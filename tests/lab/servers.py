@@ -10,6 +10,7 @@ from pathlib import Path
 from harness import BUILD, ROOT
 
 STAND_INS = BUILD / "stand_ins"
+PRELOAD = f"LD_PRELOAD={STAND_INS}/libstand_in.so ASAN_OPTIONS=verify_asan_link_order=0:$ASAN_OPTIONS"
 # These go into sysfs, and the stand-ins find them there.
 OF_SYSFS = {"kind", "switch", "layer", "gbps", "state", "driver", "interface", "shell", "lanes", "gigatransfers",
             "trained_lanes", "trained_gigatransfers"}
@@ -88,8 +89,7 @@ class Server:
             parts = self.parts_of(node, changes)
             shell = "".join(part["shell"] + "; " for part in parts.values() if "shell" in part)
             Sysfs(directory / node, parts, json.loads(cluster.on(node, shell + "ip -j address")))
-            variables[node] = (f"LD_PRELOAD={STAND_INS}/libstand_in.so ASAN_OPTIONS=verify_asan_link_order=0:$ASAN_OPTIONS "
-                               f"STAND_IN='{stand_in_text(parts)} shared={directory}'")
+            variables[node] = f"{PRELOAD} STAND_IN='{stand_in_text(parts)} shared={directory}'"
             (directory / f"{node}.bashrc").write_text(f"export {variables[node]}\n")
             cluster.on(node, f"cat {directory}/{node}.bashrc >> ~/.bashrc; mount --bind {directory}/{node} /sys; "
                              f"mount --bind {directory}/memory /proc/meminfo")
@@ -155,11 +155,13 @@ class Sysfs:
             return
         device = self.add_pci_device(gpu, "amdgpu")
         held = 150 << 30 if "holder" in gpu else 0
-        self.write(device, mem_info_vram_used=held + (280 << 20), **{"ras/umc_err_count": f"ue: {gpu.get('ecc', 0)}\nce: 7"})
+        self.write(device, mem_info_vram_used=held + (280 << 20))
+        self.write(f"{device}/ras", umc_err_count=f"ue: {gpu.get('ecc', 0)}\nce: 7")
         nodes = "class/kfd/kfd/topology/nodes"
         self.write(f"{nodes}/0", gpu_id=0, properties="cpu_cores_count 96\nsimd_count 0")
+        location = int(gpu["bus"][5:7], 16) << 8
         self.write(f"{nodes}/{number + 1}", gpu_id=40000 + number,
-                   properties=f"simd_count 1216\ngfx_target_version 90402\nlocation_id {int(gpu['bus'][5:7], 16) << 8}\ndomain 0")
+                   properties=f"simd_count 1216\ngfx_target_version 90402\nlocation_id {location}\ndomain 0")
         self.write(f"{nodes}/{number + 1}/io_links/0", properties="type 2\nnode_to 0\nmax_bandwidth 64000")
         for link in range(int(gpu.get("links", count - 1))):
             self.write(f"{nodes}/{number + 1}/io_links/{link + 1}", properties="type 11\nmax_bandwidth 64000")
@@ -179,8 +181,8 @@ class Sysfs:
         self.write(f"{device}/net/{interface}", dev_port=0)
         self.link(f"class/net/{interface}/device", device)
         # Each address has an entry for either version of RoCE, and the link-local one comes first.
-        addresses = [ipaddress.ip_address(each["local"]) for each in self.interfaces[interface]["addr_info"]]
-        gids = [ipaddress.ip_address("fe80::1"), *(ipaddress.ip_address(f"::ffff:{each}") for each in addresses if each.version == 4)]
+        addresses = [each["local"] for each in self.interfaces[interface]["addr_info"] if each["family"] == "inet"]
+        gids = [ipaddress.ip_address(each) for each in ("fe80::1", *(f"::ffff:{each}" for each in addresses))]
         for index in range(2 * len(gids)):
             digits = f"{int(gids[index // 2]):032x}"
             self.write(port, **{f"gids/{index}": ":".join(digits[at:at + 4] for at in range(0, 32, 4)),

@@ -150,6 +150,7 @@ int ncclAllReduce(const void* input, void* output, size_t count, int /*type*/, i
                   void* /*communicator*/, void* /*stream*/) {
   static const int connected = connect_peers();
   if (connected != 0) return connected;
+  if (own("hangs") == 1) pause();
   const size_t bytes = count * sizeof(float);
   std::string sums = period_at(input, bytes);
   if (!star.sum(sums)) return kSystemError;
