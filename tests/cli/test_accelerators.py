@@ -84,7 +84,7 @@ def test_every_collective_of_hccl(here, collective):
     path = STAND_INS / "ascend"
     # Its rendezvous has a fixed port, so it gets a network of its own.
     outcome = here(f"STAND_IN=npus=3 LD_LIBRARY_PATH={path} PATH={path}:$PATH unshare --map-root-user --net sh -c "
-                   f"'ip link set lo up; allclear bench {collective}_test -b 12K -e 12K -n 1 -r 2 --mpirun none --json'")
+                   f"'ip link set lo up; allclear bench {collective}_test -b 12K -e 12K -n 1 -r 2 --json'")
     figures = outcome.report["measurements"]
     assert [(each["engine"], each["ranks"]) for each in figures] == [("hccl", 3)] * 2, outcome
     assert [each["wrong"] for each in figures] == [0, None if collective in ("alltoall", "sendrecv") else 0]
