@@ -13,7 +13,7 @@ constexpr size_t kMaxPlogErrors = 3;
 constexpr size_t kMaxPlogLine = 400;
 
 std::string plog_directory() {
-  const std::string chosen = get_variable("ASCEND_PROCESS_LOG_PATH");
+  std::string chosen = get_variable("ASCEND_PROCESS_LOG_PATH");
   if (!chosen.empty()) return chosen;
   const std::string work = get_variable("ASCEND_WORK_PATH");
   return work.empty() ? get_variable("HOME") + "/ascend/log" : work + "/log";
