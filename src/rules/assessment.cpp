@@ -2,6 +2,7 @@
 
 #include "base/lists.h"
 #include "rules/rules.h"
+#include "topology/shared_networks.h"
 
 namespace allclear {
 namespace {
@@ -60,10 +61,19 @@ constexpr std::array kProofRules = {escalate_cut_pairs,
                                     find_passing_silences,
                                     advise_hpl};
 
+// Pods that share their machine's network would look like nodes that have taken each other's addresses.
+void apply_network_rules(const Situation& situation, Diagnosis& diagnosis) {
+  const Snapshot& snapshot = situation.snapshot;
+  std::optional<Situation> of_machines;
+  if (network_nodes(snapshot) != situation.fabric.nodes)
+    of_machines.emplace(snapshot, judge_fabric(snapshot, map_wiring(snapshot)));
+  for (const auto rule : kNetworkRules) rule(of_machines ? *of_machines : situation, diagnosis);
+}
+
 void apply_rules(const Situation& situation, Depth depth, Diagnosis& diagnosis) {
   Diagnosis isolation;
   if (!find_isolated_containers(situation, isolation)) {
-    for (const auto rule : kNetworkRules) rule(situation, diagnosis);
+    apply_network_rules(situation, diagnosis);
     for (const auto rule : kProofRules) {
       if (depth == Depth::proof) rule(situation, diagnosis);
     }

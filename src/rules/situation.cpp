@@ -6,9 +6,11 @@
 
 namespace allclear {
 
-Situation::Situation(const Snapshot& observed)
+Situation::Situation(const Snapshot& observed) : Situation(observed, deduce_fabric(observed)) {}
+
+Situation::Situation(const Snapshot& observed, Fabric deduced)
     : snapshot(observed),
-      fabric(deduce_fabric(observed)),
+      fabric(std::move(deduced)),
       plan(make_plan(observed, fabric)),
       engine(deciding_engine(observed, fabric)),
       measurements(all_measurements(observed, fabric)) {}

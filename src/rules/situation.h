@@ -9,6 +9,7 @@ namespace allclear {
 // A snapshot with what follows from it directly. It is all that a rule sees.
 struct Situation {
   explicit Situation(const Snapshot& observed);
+  Situation(const Snapshot& observed, Fabric deduced);
 
   const Snapshot& snapshot;
   Fabric fabric;

@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "topology/hearing_groups.h"
 #include "topology/routed_rails.h"
+#include "topology/shared_networks.h"
 
 namespace allclear {
 namespace {
@@ -36,7 +37,7 @@ class RoundBuilder {
   // Every port against every port of the next node. That settles pairs, triangles, switches, and rings in
   // order.
   void probe_next_nodes() {
-    const NodeIds nodes = snapshot_.live_nodes();
+    const NodeIds nodes = network_nodes(snapshot_);
     for (size_t i = 0; nodes.size() > 1 && i < nodes.size(); ++i) {
       const NodeId next = nodes[(i + 1) % nodes.size()];
       const auto targets = candidate_ports(snapshot_.facts(next));

@@ -4,6 +4,7 @@
 #include "schedule/link_schedule.h"
 #include "schedule/pair_sweeps.h"
 #include "schedule/probing.h"
+#include "topology/shared_networks.h"
 
 namespace allclear {
 namespace {
@@ -22,14 +23,15 @@ std::deque<Step> next_steps(const Snapshot& snapshot, const Fabric& fabric, Dept
   if (auto writes = next_rdma_links(snapshot, fabric, depth); !writes.empty())
     return as_steps(std::move(writes));
   if (depth != Depth::proof) return {};
-  if (auto step = next_engine_step(snapshot, fabric)) return {std::move(*step)};
+  if (auto step = next_engine_step(snapshot, extend_to_all_nodes(snapshot, fabric)))
+    return {std::move(*step)};
   return {};
 }
 
 }  // namespace
 
 std::optional<Step> Scheduler::next(const Snapshot& snapshot) {
-  if (!wiring_ || wiring_->nodes != snapshot.live_nodes()) {
+  if (!wiring_ || wiring_->nodes != network_nodes(snapshot)) {
     chosen_.clear();
     if (auto round = next_probe_round(snapshot)) return std::move(*round);
     wiring_ = map_wiring(snapshot);

@@ -5,6 +5,7 @@
 #include "base/lists.h"
 #include "topology/roles.h"
 #include "topology/routed_rails.h"
+#include "topology/shared_networks.h"
 
 namespace allclear {
 namespace {
@@ -156,7 +157,7 @@ std::vector<std::pair<NodeId, NodeId>> Fabric::unjoined_pairs(size_t most) const
 }
 
 Wiring map_wiring(const Snapshot& snapshot) {
-  Wiring wiring{.nodes = snapshot.live_nodes(), .cabling = map_cabling(snapshot)};
+  Wiring wiring{.nodes = network_nodes(snapshot), .cabling = map_cabling(snapshot)};
   if (wiring.nodes.size() < 2) return wiring;
   wiring.rails = find_direct_rails(snapshot, wiring.cabling);
   append(wiring.rails, find_routed_rails(snapshot, wiring.rails));
@@ -181,6 +182,10 @@ Fabric judge_fabric(const Snapshot& snapshot, Wiring wiring) {
   fabric.rdma = survey_rdma(snapshot, fabric.nodes, fabric.rails);
   choose_rails(snapshot, fabric);
   return fabric;
+}
+
+Fabric deduce_fabric(const Snapshot& snapshot) {
+  return extend_to_all_nodes(snapshot, judge_fabric(snapshot, map_wiring(snapshot)));
 }
 
 LinkTrial gauge_of(const Rail& rail) {

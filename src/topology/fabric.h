@@ -61,7 +61,8 @@ struct Fabric {
 
 Wiring map_wiring(const Snapshot& snapshot);
 Fabric judge_fabric(const Snapshot& snapshot, Wiring wiring);
-inline Fabric deduce_fabric(const Snapshot& snapshot) { return judge_fabric(snapshot, map_wiring(snapshot)); }
+// Those two, for all live nodes; see shared_networks.h.
+Fabric deduce_fabric(const Snapshot& snapshot);
 
 // A short timed stream between the first two members.
 LinkTrial gauge_of(const Rail& rail);

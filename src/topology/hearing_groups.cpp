@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/lists.h"
+#include "topology/shared_networks.h"
 
 namespace allclear {
 namespace {
@@ -43,7 +44,7 @@ std::optional<Port> port_reached(const Snapshot& snapshot, const Probe& probe,
 
 HearingGroups::HearingGroups(const Snapshot& snapshot) {
   std::vector<Port> ports;
-  for (const NodeId node : snapshot.live_nodes()) {
+  for (const NodeId node : network_nodes(snapshot)) {
     for (const Interface* port : candidate_ports(snapshot.facts(node))) {
       if (places_.emplace(Port{node, port->name}, ports.size()).second) ports.push_back({node, port->name});
     }

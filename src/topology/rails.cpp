@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/lists.h"
+#include "topology/shared_networks.h"
 
 namespace allclear {
 namespace {
@@ -149,7 +150,7 @@ std::vector<Rail> find_direct_rails(const Snapshot& snapshot, const Cabling& cab
   std::vector<Rail> rails;
   for (const Segment& segment : cabling.segments) append(rails, rails_within(snapshot, segment));
   std::multimap<Cidr, Port> dead_ports;
-  for (const NodeId node : snapshot.live_nodes()) {
+  for (const NodeId node : network_nodes(snapshot)) {
     for (const Interface& port : snapshot.facts(node).interfaces) {
       if (port.live() || port.kind == "bridge" || is_dummy(port)) continue;
       for (const Cidr& address : port.job_addresses())
@@ -166,7 +167,7 @@ std::vector<Rail> find_direct_rails(const Snapshot& snapshot, const Cabling& cab
 }
 
 std::optional<Rail> find_login_rail(const Snapshot& snapshot) {
-  const NodeIds nodes = snapshot.live_nodes();
+  const NodeIds nodes = network_nodes(snapshot);
   IpAddress peer = IpAddress::any(false);
   for (const NodeId node : nodes) {
     const auto& login = snapshot.facts(node).identity.login_address;

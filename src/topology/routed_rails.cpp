@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/lists.h"
+#include "topology/shared_networks.h"
 
 namespace allclear {
 namespace {
@@ -33,7 +34,7 @@ std::optional<IpAddress> routable_address(const Interface& port) {
 
 // By node, and there by name: the ports that may belong to a routed rail, with or without a link.
 std::map<NodeId, Ends> open_ends(const Snapshot& snapshot, const std::vector<Rail>& direct) {
-  const NodeIds nodes = snapshot.live_nodes();
+  const NodeIds nodes = network_nodes(snapshot);
   const auto whole = filtered(mapped(direct, [](const Rail& rail) { return &rail; }), [&](const Rail* rail) {
     return rail->members.size() + rail->absent.size() >= nodes.size();
   });
@@ -256,7 +257,7 @@ class RailMatcher {
 
   // For each node that the rail lacks: its port of that name, or else a live one, if that has no address.
   void add_unaddressed(const std::string& name, Rail& rail) const {
-    for (const NodeId node : snapshot_.live_nodes()) {
+    for (const NodeId node : network_nodes(snapshot_)) {
       if (rail.on(node) != nullptr || any(rail.absent, [&](const Port& port) { return port.node == node; }))
         continue;
       const Facts& facts = snapshot_.facts(node);
