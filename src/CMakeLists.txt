@@ -63,6 +63,8 @@ set_target_properties(allclear PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 
 install(TARGETS allclear)
 install(FILES ${PROJECT_SOURCE_DIR}/packaging/completion.bash DESTINATION share/bash-completion/completions RENAME allclear)
+install(FILES ${PROJECT_SOURCE_DIR}/packaging/completion.zsh DESTINATION share/zsh/vendor-completions RENAME _allclear)
+install(FILES ${PROJECT_SOURCE_DIR}/packaging/completion.fish DESTINATION share/fish/vendor_completions.d RENAME allclear.fish)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/allclear)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/allclear)
 

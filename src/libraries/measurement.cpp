@@ -3,6 +3,7 @@
 #include "base/lists.h"
 #include "libraries/engines.h"
 #include "topology/rdma_cards.h"
+#include "topology/shared_networks.h"
 
 namespace allclear {
 namespace {
@@ -32,10 +33,12 @@ double total(const std::map<std::string, double>& by_device) {
   return sum;
 }
 
-std::map<NodeId, NodeTraffic> traffic_by_node(const CollectiveTrial& trial) {
+// Pods that share a machine's network count as one node, as not each of them has to send to another machine.
+std::map<NodeId, NodeTraffic> traffic_by_node(const Snapshot& snapshot, const CollectiveTrial& trial) {
+  const std::map<NodeId, NodeId> owners = first_on_same_network(snapshot);
   std::map<NodeId, NodeTraffic> nodes;
   for (const RankResult& rank : trial.ranks) {
-    NodeTraffic& node = nodes[rank.node];
+    NodeTraffic& node = nodes[owners.contains(rank.node) ? owners.at(rank.node) : rank.node];
     node.expected = static_cast<double>(rank.report->bytes) * rank.report->iterations;
     for (const Traffic& sent : rank.report->tcp_sent)
       node.tcp[sent.device] += static_cast<double>(sent.bytes);
@@ -102,7 +105,7 @@ Measurement measure(const Snapshot& snapshot, const Fabric& fabric, const Collec
   const auto badness = [](const std::optional<Network>& network) {
     return !network ? 1 : *network == Network::fabric ? 0 : *network == Network::local ? 2 : 3;
   };
-  const auto nodes = traffic_by_node(trial);
+  const auto nodes = traffic_by_node(snapshot, trial);
   for (const auto& [node, traffic] : nodes) {
     Path way = nodes.size() == 1 ? path_within_node(traffic, trial.ranks.size())
                                  : path_between_nodes(snapshot.facts(node), fabric, node, traffic);

@@ -5,11 +5,15 @@
 #include "inventory/ranges.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
+#include "topology/shared_networks.h"
 
 namespace allclear {
 namespace {
 
 constexpr size_t kMaxPodsLocated = 6;
+constexpr std::array kCausesThatFixRepairs = {"address-duplicate", "address-missing", "firewall",
+                                              "link-down",         "miscabled",       "mtu-mismatch",
+                                              "no-route",          "subnet-ambiguous"};
 
 const std::optional<Pod>& pod_of(const Situation& situation, NodeId node) {
   return situation.snapshot.nodes[node].host.pod;
@@ -52,7 +56,8 @@ Strings fix_for_pods(const Situation& situation, const Finding& finding, const H
   if (is_filter ? !pod.host_network : finding.advice.empty())
     append(fix, advice(finding.cause, "kubernetes", values));
   const Strings machines = machines_of(situation, situation.fabric.nodes);
-  if (!fix.empty() || finding.ports.empty() || machines.empty()) return fix;
+  const bool is_repairable = has(kCausesThatFixRepairs, finding.cause);
+  if (!fix.empty() || !is_repairable || machines.empty()) return fix;
   if (!pod.host_network)
     return {
         "A pod's interfaces are set up by the cluster's network plug-in, or by a "
@@ -76,6 +81,12 @@ void find_missing_pod_resources(const Situation& situation, Diagnosis& diagnosis
                              "it has " + format_bytes(bytes));
         });
   if (situation.fabric.layout == Layout::single) return;
+  const NodeIds sharers =
+      mapped(first_on_same_network(situation.snapshot), [](const auto& entry) { return entry.first; });
+  if (!sharers.empty())
+    diagnosis.not_checked.push_back(
+        {"links", fmt::format("those of {} were tried through another pod on the same machine",
+                              situation.names(sharers))});
   const Finding* without_rdma = blame(situation, diagnosis,
                                       {.cause = "rdma-device-missing",
                                        .summary = "On {}, the pod requests none of its node's RDMA devices, "

@@ -5,20 +5,6 @@
 namespace allclear {
 namespace {
 
-// For each pod that shares its network with an earlier one: that one.
-std::map<NodeId, NodeId> first_on_same_network(const Snapshot& snapshot) {
-  std::map<std::string, NodeId> firsts;
-  std::map<NodeId, NodeId> sharers;
-  for (NodeId node = 0; node < snapshot.nodes.size(); ++node) {
-    if (!snapshot.nodes[node].host.pod || !snapshot.is_live(node)) continue;
-    const Identity& identity = snapshot.facts(node).identity;
-    if (identity.boot_id.empty() || identity.network_namespace.empty()) continue;
-    const auto [entry, is_new] = firsts.emplace(identity.boot_id + identity.network_namespace, node);
-    if (!is_new) sharers[node] = entry->second;
-  }
-  return sharers;
-}
-
 void join_rails(std::vector<Rail>& rails, NodeId sharer, NodeId owner) {
   for (Rail& rail : rails) {
     if (rail.on(owner) == nullptr) continue;
@@ -40,6 +26,19 @@ void join_cabling(Cabling& cabling, NodeId sharer, NodeId owner) {
 }
 
 }  // namespace
+
+std::map<NodeId, NodeId> first_on_same_network(const Snapshot& snapshot) {
+  std::map<std::string, NodeId> firsts;
+  std::map<NodeId, NodeId> sharers;
+  for (NodeId node = 0; node < snapshot.nodes.size(); ++node) {
+    if (!snapshot.nodes[node].host.pod || !snapshot.is_live(node)) continue;
+    const Identity& identity = snapshot.facts(node).identity;
+    if (identity.boot_id.empty() || identity.network_namespace.empty()) continue;
+    const auto [entry, is_new] = firsts.emplace(identity.boot_id + identity.network_namespace, node);
+    if (!is_new) sharers[node] = entry->second;
+  }
+  return sharers;
+}
 
 NodeIds network_nodes(const Snapshot& snapshot) {
   const std::map<NodeId, NodeId> sharers = first_on_same_network(snapshot);

@@ -6,6 +6,9 @@
 // once, through the first of them. Each still has its own devices and libraries, and its own ranks.
 namespace allclear {
 
+// For each live pod that shares its network with an earlier one: that one.
+std::map<NodeId, NodeId> first_on_same_network(const Snapshot& snapshot);
+
 // The live nodes, less those whose network an earlier one has too.
 NodeIds network_nodes(const Snapshot& snapshot);
 
