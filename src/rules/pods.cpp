@@ -44,17 +44,36 @@ std::string locate_pods(const Situation& situation, const NodeIds& nodes) {
   return join(first_few(places, kMaxPodsLocated), ", ");
 }
 
+// Between machines, silence on every port suggests NAT. Kubernetes has none between pods, and a pod has no
+// sshd whose answer would tell a filter from a missing route.
+void blame_policy_instead_of_nat(const Situation& situation, Finding& finding, const Pod& pod) {
+  const bool saw_nat =
+      any(situation.snapshot.links, [](const LinkTrial& link) { return link.seen_as.has_value(); });
+  if (finding.cause != "no-route" || finding.advice != "nat" || pod.host_network || saw_nat) return;
+  finding.cause = "firewall";
+  finding.advice.clear();
+  finding.summary = fmt::format(
+      "Connections between the pods get no answer at {}. A NetworkPolicy does that, and so does a broken pod "
+      "network.",
+      situation.names(finding.nodes));
+  for (std::string& line : finding.evidence) line = line.substr(0, line.find("; ssh's port"));
+}
+
 Strings fix_for_pods(const Situation& situation, const Finding& finding, const Host& host) {
   const Pod& pod = *host.pod;
   const Placeholders values = {{"resource", pod.rdma_resources.empty() ? "rdma/hca" : pod.rdma_resources[0]},
                                {"sidecar", pod.sidecar},
                                {"kubectl", kubectl_line(host.access)}};
-  // Network policies and meshes don't apply to a pod on its machine's network.
   const bool is_filter = finding.cause == "firewall";
+  // A mesh's proxy accepts a connection and then breaks it, which no other rule explains.
+  const bool has_odd_stream =
+      finding.cause == "unexplained" &&
+      any(situation.snapshot.links, [](const LinkTrial& link) { return !link.passed(); });
   Strings fix;
-  if (is_filter && !pod.sidecar.empty()) fix = advice(finding.cause, "pod-sidecar", values);
-  if (is_filter ? !pod.host_network : finding.advice.empty())
-    append(fix, advice(finding.cause, "kubernetes", values));
+  if ((is_filter || has_odd_stream) && !pod.sidecar.empty()) fix = advice("firewall", "pod-sidecar", values);
+  // Network policies don't apply to a pod on its machine's network.
+  const bool has_usual_fix = is_filter ? !pod.host_network : finding.advice.empty();
+  if (has_usual_fix) append(fix, advice(finding.cause, "kubernetes", values));
   const Strings machines = machines_of(situation, situation.fabric.nodes);
   const bool is_repairable = has(kCausesThatFixRepairs, finding.cause);
   if (!fix.empty() || !is_repairable || machines.empty()) return fix;
@@ -107,6 +126,7 @@ void find_missing_pod_resources(const Situation& situation, Diagnosis& diagnosis
 void reword_for_pods(const Situation& situation, Diagnosis& diagnosis) {
   for (Finding& finding : diagnosis.findings) {
     if (finding.nodes.empty() || !pod_of(situation, finding.nodes[0])) continue;
+    blame_policy_instead_of_nat(situation, finding, *pod_of(situation, finding.nodes[0]));
     if (const std::string places = locate_pods(situation, finding.nodes); !places.empty())
       add_once(finding.evidence, places);
     const Strings fix = fix_for_pods(situation, finding, situation.snapshot.nodes[finding.nodes[0]].host);

@@ -47,7 +47,7 @@ def test_nothing_is_overwritten(lab):
     assert "Failed password" not in cluster.sh("cat $LAB_DIR/node2/sshd.log")
     assert cluster.run(on_terminal("allclear setup node2 --yes", password="wrong")).status == 1
 
-    outcome = cluster.run(on_terminal("allclear setup node2 node3 --yes", password=PASSWORD))
+    outcome = cluster.run(on_terminal("allclear setup $(id -un)@node2 node3 --yes", password=PASSWORD))
     assert outcome.status == 1 and "The host key of node3 has changed" in outcome.out
     assert cluster.sh("cat ~/.ssh/known_hosts").startswith(known + "\nnode2 ")
     assert cluster.sh("ls ~/.ssh/id_*; ls ~/.config; true") == "/run/home/.ssh/id_ecdsa\n/run/home/.ssh/id_ecdsa.pub\n"

@@ -23,7 +23,9 @@ def start_workers(kubernetes, **options):
 
 
 def finding_of(report, cause):
-    return next(each for each in report["findings"] if each["cause"] == cause)
+    found = [each for each in report["findings"] if each["cause"] == cause]
+    assert found, repr(report)
+    return found[0]
 
 
 def from_guide(kubernetes, kind):

@@ -13,6 +13,7 @@ from harness import BUILD
 
 IMAGE = "localhost/lab:1"
 PROGRAMS = "sh bash cat chmod env head id ln ls mkdir mv printenv readlink rm rmdir sleep stat timeout touch uname wc"
+REST_OF_GLIBC = "libdl.so.2 libm.so.6 libpthread.so.0 libresolv.so.2 librt.so.1 libutil.so.1"
 # As NVIDIA's images do for CUDA's forward compatibility.
 START_UP = "echo banner; [[ -d /tmp ]] && export LD_LIBRARY_PATH=/usr/local/cuda/compat/lib\n"
 
@@ -27,6 +28,8 @@ def make_layer():
     programs = {f"/bin/{name}": shutil.which(name) for name in PROGRAMS.split()}
     listing = subprocess.check_output(["ldd", *programs.values(), BUILD / "gloo/allclear-gloo.so"], text=True)
     libraries = {path: path for path in re.findall(r"\s(/(?:usr/)?lib\S+) \(", listing)}
+    glibc = next(Path(path).parent for path in libraries if path.endswith("/libc.so.6"))
+    libraries |= {str(glibc / name): glibc / name for name in REST_OF_GLIBC.split()}
     layer = io.BytesIO()
     with tarfile.open(fileobj=layer, mode="w") as archive:
         add_file(archive, "tmp", b"", 0o1777, tarfile.DIRTYPE)

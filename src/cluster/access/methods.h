@@ -15,7 +15,7 @@ struct AccessMethod {
   bool sets_ssh_connection = false;
 };
 
-// The address, port and user, in the form that both ssh and ssh-copy-id take.
+// The address and the port, in the form that both ssh and ssh-copy-id take.
 Strings ssh_destination_options(const Host& host);
 
 extern const AccessMethod kKubectlAccess;

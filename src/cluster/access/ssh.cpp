@@ -26,6 +26,7 @@ Command ssh_shell(const Host& host, const Timeouts& timeouts) {
   option("RemoteCommand=none");
   option("LogLevel=ERROR");  // A quieter level hides why a login failed; a louder one prints the banner.
   append(arguments, ssh_destination_options(host));
+  if (!host.user.empty()) append(arguments, {"-l", host.user});
   // The remote command is one plain word, so it means the same to csh and fish. The script follows on stdin.
   append(arguments, {"--", host.name, "/bin/sh"});
 
@@ -44,7 +45,6 @@ Strings ssh_destination_options(const Host& host) {
   if (host.address)
     append(options, {"-o", "HostName=" + host.address->text(), "-o", "HostKeyAlias=" + host.name});
   if (host.ssh_port) append(options, {"-p", std::to_string(*host.ssh_port)});
-  if (!host.user.empty()) append(options, {"-o", "User=" + host.user});
   return options;
 }
 

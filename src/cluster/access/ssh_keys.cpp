@@ -31,6 +31,10 @@ std::string with_home(const std::string& path) {
   return replaced(path.starts_with("~/") ? "%d" + path.substr(1) : path, "%d", account->pw_dir);
 }
 
+std::string user_at_host(const Host& host) {
+  return host.user.empty() ? host.name : host.user + "@" + host.name;
+}
+
 // ssh keeps the first value that it gets for an option, so these go in front.
 Result<CapturedRun> log_in_with(const Strings& options, const Host& host, const Timeouts& timeouts) {
   Command command = shell_command(host, timeouts);
@@ -71,7 +75,7 @@ LoginState try_login(const Host& host, const Timeouts& timeouts) {
 Result<SshFiles> ssh_files_for(const Host& host) {
   Strings command = {"ssh", "-G"};
   append(command, ssh_destination_options(host));
-  command.push_back(host.name);
+  command.push_back(user_at_host(host));
   const auto configuration = output_of(command);
   if (!configuration) return configuration.error();
   SshFiles files;
@@ -123,7 +127,7 @@ Status install_login_key(const Host& host, const std::string& identity) {
   Strings command = {"ssh-copy-id"};
   if (!identity.empty()) append(command, {"-i", identity});
   append(command, ssh_destination_options(host));
-  command.push_back(host.name);
+  command.push_back(user_at_host(host));
   const auto child = spawn({.arguments = command, .streams = {-1, -1, STDERR_FILENO}});
   if (!child) return child.error();
   const int status = wait_for_exit(*child);
