@@ -168,6 +168,12 @@ bool Cluster::wait(const std::function<bool()>& done, Deadline deadline) {
   return true;
 }
 
+void Cluster::wait_despite_interruption(const std::function<bool()>& done, Deadline deadline) {
+  const int signal = take_interruption();
+  wait(done, deadline);
+  if (signal != 0) interruption_ = signal;
+}
+
 bool Cluster::wait_for_answers(const std::vector<Process>& tasks, double seconds) {
   return wait([&] { return all(tasks, [](const Process& task) { return !task || task->answered(); }); },
               Deadline::in(seconds));

@@ -34,6 +34,8 @@ class Cluster {
 
   // Runs the loop until `done`. False if the deadline came first, or if stopped().
   bool wait(const std::function<bool()>& done, Deadline deadline);
+  // For tidying up: waits even after an interruption, which it keeps. A further one ends the wait.
+  void wait_despite_interruption(const std::function<bool()>& done, Deadline deadline);
   bool wait_for_answers(const std::vector<Process>& tasks, double seconds);
   // See Connection::begin_job.
   void begin_job();

@@ -86,8 +86,8 @@ std::string why_waiting(const Json& pod, const std::string& container) {
     for (const Json& status : member(pod, {"status", kind})) {
       if (text_at(status, {"name"}) != container) continue;
       if (member(status, {"state"}).contains("running")) return "";
-      const std::string reason = text_at(status, {"state", "waiting", "reason"}) +
-                                 text_at(status, {"state", "terminated", "reason"});
+      std::string reason = text_at(status, {"state", "waiting", "reason"}) +
+                           text_at(status, {"state", "terminated", "reason"});
       if (!reason.empty()) return reason;
     }
   }

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
+
 namespace allclear {
 namespace {
 
@@ -46,12 +48,12 @@ void IgnoreRules::add(const std::string& directory, std::string_view text) {
 }
 
 bool IgnoreRules::ignores(const std::string& path, bool is_directory) const {
-  for (auto pattern = patterns_.rbegin(); pattern != patterns_.rend(); ++pattern) {
-    if (!path.starts_with(pattern->prefix) || (pattern->only_directories && !is_directory)) continue;
-    if (matches_parts(pattern->parts, split(path.substr(pattern->prefix.size()), "/")))
-      return !pattern->negated;
-  }
-  return false;
+  const auto matches = [&](const Pattern& pattern) {
+    if (!path.starts_with(pattern.prefix) || (pattern.only_directories && !is_directory)) return false;
+    return matches_parts(pattern.parts, split(path.substr(pattern.prefix.size()), "/"));
+  };
+  const auto last_match = std::find_if(patterns_.rbegin(), patterns_.rend(), matches);
+  return last_match != patterns_.rend() && !last_match->negated;
 }
 
 }  // namespace allclear

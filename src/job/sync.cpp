@@ -7,6 +7,8 @@
 namespace allclear {
 namespace {
 
+constexpr double kBreakOffSeconds = 2;
+
 // One node's part. Files are read as the node takes them, so memory stays small.
 class Upload {
  public:
@@ -24,6 +26,12 @@ class Upload {
     if (task_->status() != 0) failure_ = Error{last_words()};
     return true;
   }
+
+  // The task then removes the file that it has half written. Dropping it would kill it before that.
+  void break_off() {
+    if (is_copying()) task_->close_input();
+  }
+  [[nodiscard]] bool is_copying() const { return delivery_ && !task_->ended(); }
 
   [[nodiscard]] const std::string& node() const { return connection_.host().name; }
   [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
@@ -81,7 +89,6 @@ class Upload {
               static_cast<size_t>(std::min(file.bytes - sent_bytes_, kWindowBytes / 2)));
     if (piece.empty()) {
       failure_ = Error{file.path + " was changed meanwhile"};
-      task_->close_input();
       return;
     }
     task_->write_input(piece);
@@ -116,7 +123,11 @@ Result<Strings> sync_files(Cluster& cluster, const SyncList& list) {
     cluster.set_activity("copying to " + listed(busy, 4));
     return busy.empty();
   };
-  if (!cluster.wait(all_over, Deadline::never())) return Error{"interrupted"};
+  const bool finished = cluster.wait(all_over, Deadline::never());
+  for (Upload& upload : uploads) upload.break_off();
+  cluster.wait_despite_interruption([&] { return !any(uploads, std::mem_fn(&Upload::is_copying)); },
+                                    Deadline::in(kBreakOffSeconds));
+  if (!finished) return Error{"interrupted"};
 
   std::map<std::string, Strings> nodes_by_summary;
   for (const Upload& upload : uploads) {

@@ -176,6 +176,8 @@ void find_unreached_nodes(const Situation& situation, Diagnosis& diagnosis) {
       append(finding.evidence, evidence_of(nodes[node].host, *nodes[node].failure));
     finding.evidence = first_few(finding.evidence);
     finding.advice = fault->advice;
+    // A command line can't say that a name is at an address, as a hostfile can.
+    if (host.address && finding.advice == "setup" && finding.cause == "ssh-host-key") finding.advice.clear();
     finding.values = {{"ssh", ssh_arguments(host)},
                       {"known_host", known_hosts_name(host)},
                       {"image", shell_quote(host.access.image)},

@@ -6,8 +6,7 @@ namespace allclear {
 namespace {
 
 CLI::App* declare_run(CLI::App& app, RunOptions& options) {
-  CLI::App* run = app.add_subcommand(
-      "run", "Start a job on all nodes with working settings: run [HOST...] -- COMMAND...");
+  CLI::App* run = app.add_subcommand("run", "Start a job on all nodes, with settings that work");
   add_target_options(*run, options.target);
   const auto choose_count = [&](const std::string& text) {
     const int64_t count = parse_integer(text).value_or(0);

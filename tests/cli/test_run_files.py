@@ -58,6 +58,16 @@ def test_a_copy_that_fails_keeps_the_old_file_and_starts_nothing(lab):
     assert cluster.on("node2", "ls -A ~/job; cat ~/job/data") == "data\nold\n"
 
 
+def test_an_interrupted_copy_leaves_no_part_of_a_file(lab):
+    cluster = lab("use healthy\nset */enP7s7 rate=50mbit")
+    cluster.sh("""allclear run $LAB_NODES -- true; mkdir ~/job; truncate -s 300M ~/job/data
+        set -m; (allclear run $LAB_NODES --sync ~/job -- true; echo $? > /tmp/test-status) &>/dev/null & sleep 0""")
+    cluster.until("lab-on node2 ls -A ~/job | grep -q .")
+    cluster.sh("kill -INT $(pgrep -f '^allclear run')")
+    cluster.until("test -s /tmp/test-status")
+    assert (cluster.sh("cat /tmp/test-status"), cluster.on("node2", "ls -A ~/job")) == ("130\n", "")
+
+
 @pytest.mark.parametrize("arguments, complaint", [
     ("--sync absent -- true", "no such directory"),
     ("--sync '' -- true", "no such directory"),
