@@ -63,6 +63,14 @@ Strings rows_of_server(const Situation& situation, NodeId node, const char* wire
   return rows;
 }
 
+bool is_worth_drawing(const Facts& facts) {
+  const std::vector<PciDevice> places = gpu_places(facts);
+  const bool has_links = any(facts.gpus.devices, [](const Gpu& gpu) { return gpu.nvlinks > 0; });
+  const bool has_near_card =
+      any(facts.rdma, [&](const RdmaPort& port) { return gpu_beside(places, port).has_value(); });
+  return facts.gpus.devices.size() > 1 && (has_links || has_near_card);
+}
+
 std::string speed_within_nodes(const Situation& situation) {
   std::vector<double> speeds;
   for (const NodeAlone& alone : nodes_alone(situation.snapshot, situation.fabric)) {
@@ -79,8 +87,7 @@ std::string speed_within_nodes(const Situation& situation) {
 
 void draw_servers(const Situation& situation, Page& page) {
   std::map<Strings, NodeIds> by_picture;
-  for (const NodeId node :
-       situation.nodes_where([](const Facts& facts) { return facts.gpus.devices.size() > 1; }))
+  for (const NodeId node : situation.nodes_where(is_worth_drawing))
     by_picture[rows_of_server(situation, node, page.look().unicode ? "══" : "==")].push_back(node);
   if (by_picture.empty()) return;
   auto kinds = mapped(by_picture, [](const auto& entry) { return std::pair(entry.second, entry.first); });
