@@ -50,7 +50,7 @@ Ceiling of_rdma_cards(const Facts& facts, const std::vector<RdmaMember>& members
   for (const RdmaMember& member : members) {
     const RdmaPort& port = *member.port;
     if (!port.pci || !port.rate_gbps || port.pci->address.empty())
-      return {.basis = port.device + " is a software device, whose claimed speed means nothing"};
+      return {.basis = port.device + " is only a software device"};
     const Interface* interface = member.address ? facts.interface_with(*member.address) : nullptr;
     // The twins of a DGX Spark have one function number in two PCI domains, and one cable.
     const std::string wire = facts.is_spark() ? port.pci->address.substr(port.pci->address.size() - 1)
