@@ -2,13 +2,8 @@
 
 #include <fmt/core.h>
 
-// This is the only file that includes toml++, which takes long to compile.
-#define TOML_HEADER_ONLY 1
-#define TOML_ENABLE_FORMATTERS 0
-#define TOML_MAX_NESTED_VALUES 8
-#include <toml++/toml.h>
-
 #include "base/lists.h"
+#include "causes/toml.h"
 
 namespace allclear {
 namespace {

@@ -16,7 +16,7 @@
 #include "node/keeper/keeper.h"
 #include "node/processes/ending.h"
 #include "node/processes/processes.h"
-#include "node/processes/stalled.h"
+#include "node/sampling/look_task.h"
 #include "node/survey/survey.h"
 #include "node/trials/device_trials.h"
 #include "node/trials/hearing.h"
@@ -41,7 +41,7 @@ constexpr std::array<Task, 13> kTasks = {{{"survey", run_survey_task},
                                           {"rank", run_rank_task},
                                           {"store", run_store_task},
                                           {"files", run_files_task},
-                                          {"observe", run_observe_task},
+                                          {"look", run_look_task},
                                           {"processes", run_processes_task},
                                           {"end", run_end_task}}};
 
@@ -61,6 +61,10 @@ int run_internal(const Strings& arguments) {
   const std::string name = arguments.empty() ? "" : arguments[0];
   if (name == "agent") return run_supervised_agent();
   if (name == "rejoin" && arguments.size() == 2) return rejoin_agent(arguments[1]);
+  if (name == "look-as-root" && arguments.size() == 2) {
+    const Status looked = look_as_root(arguments[1]);
+    return looked ? 0 : complain(looked.error(), kExitFailed);
+  }
   if (name == "keeper") return run_keeper({arguments.begin() + 1, arguments.end()});
   if (const Task* task = first(kTasks, [&](const Task& each) { return name == each.name; })) run_task(*task);
   if (name != "remote-shell" && name != "mpi-rank")

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "cli/run_ray.h"
 #include "cli/run_sync.h"
+#include "cli/job_watch.h"
 #include "cluster/examine.h"
 #include "explain/explanation.h"
 #include "explain/log_reader.h"
@@ -140,12 +141,13 @@ int launch(Cluster& cluster, const RunOptions& options) {
   if (job.mpi)
     mpi.emplace(cluster, *snapshot.facts(ranks[0].node).mpi, mpi_nodes(situation, settings, ranks));
   Supervision supervision = options.supervision;
+  supervision.look = watch_for_hangs(cluster, snapshot);
   supervision.at_end = [&](int status) {
     if (status != 0) return;
     for (const std::string& line : describe_daemons(cluster)) relay.say(line);
   };
   const int status = ray ? run_under_ray(cluster, *ray, relay, supervision)
-                         : run_job(cluster, ranks, mpi ? &*mpi : nullptr, relay, supervision);
+                         : run_job(cluster, with_flight_recorder(ranks, snapshot), mpi ? &*mpi : nullptr, relay, supervision);
   if (status > 0) explain_failure(snapshot, ranks, relay);
   return status;
 }

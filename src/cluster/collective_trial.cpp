@@ -1,6 +1,6 @@
 #include "cluster/collective_trial.h"
 
-#include "cluster/gloo_delivery.h"
+#include "cluster/delivery.h"
 #include "cluster/instruments.h"
 #include "cluster/mpi_launch.h"
 #include "libraries/engines.h"
@@ -116,7 +116,7 @@ class TrialRun {
         return trial_.engine == Engine::mpi ? facts.mpi->library : library_of(facts, trial_.engine)->path;
       });
     }
-    const auto directories = deliver_gloo(cluster_, snapshot_, nodes);
+    const auto directories = deliver(kGlooBundle, cluster_, snapshot_, nodes);
     for (size_t i = 0; i < nodes.size(); ++i) {
       if (directories[i]) continue;
       trial_.ranks.push_back(

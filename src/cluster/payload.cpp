@@ -57,12 +57,12 @@ Result<Agents> load_agents() {
   return agents;
 }
 
-Result<Payload> load_gloo_module(const std::string& machine) {
-  const std::string path = machine == own_machine() ? "gloo" : machine + "/gloo";
-  const std::string directory = find_directory(path, kGlooModuleFile);
-  if (!directory.empty()) return load("gloo", directory, list_directory(directory));
-  return Error{fmt::format("the Gloo module isn't at {}/{}/{}", directory_of(link_target(kThisProgram)), path,
-                           kGlooModuleFile)};
+Result<Payload> load_bundle(const Bundle& bundle, const std::string& machine) {
+  const std::string path = machine == own_machine() ? bundle.directory : machine + "/" + bundle.directory;
+  const std::string directory = find_directory(path, bundle.file);
+  if (!directory.empty()) return load(bundle.directory, directory, list_directory(directory));
+  return Error{fmt::format("{} isn't at {}/{}/{}", bundle.title, directory_of(link_target(kThisProgram)),
+                           path, bundle.file)};
 }
 
 }  // namespace allclear

@@ -22,8 +22,16 @@ struct Payload {
 // By machine, as `uname -m` names it: this executable, and those that a release has brought for others.
 using Agents = std::map<std::string, Payload>;
 Result<Agents> load_agents();
-// The Gloo module with the libraries that it needs, from beside the executable or from its installation.
-Result<Payload> load_gloo_module(const std::string& machine);
+
+// A shared library with those that it needs, in a directory beside the executable or in its installation.
+struct Bundle {
+  const char* title;
+  const char* directory;
+  const char* file;
+};
 inline constexpr const char* kGlooModuleFile = "allclear-gloo.so";
+inline constexpr Bundle kGlooBundle{"the Gloo module", "gloo", kGlooModuleFile};
+inline constexpr Bundle kElfutilsBundle{"libdw", "elfutils", "libdw.so.1"};
+Result<Payload> load_bundle(const Bundle& bundle, const std::string& machine);
 
 }  // namespace allclear

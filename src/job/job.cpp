@@ -3,7 +3,6 @@
 #include <csignal>
 
 #include "job/silences.h"
-#include "job/stall.h"
 
 namespace allclear {
 namespace {
@@ -11,6 +10,11 @@ namespace {
 constexpr double kLaunchSeconds = 60;
 constexpr double kLauncherExitSeconds = 5;
 constexpr double kLateOutputSeconds = 0.5;
+
+struct RunningRank {
+  NodeId node = 0;
+  Process process;
+};
 
 class Job {
  public:
@@ -33,7 +37,7 @@ class Job {
     if (mpi_ != nullptr) mpi_->start();
     launch_deadline_ = Deadline::in(kLaunchSeconds + static_cast<double>(cluster_.size()));
 
-    wait([this] { return has_trouble() || all_ended(); }, Deadline::never());
+    supervise();
     const int status = conclude();
     if (!ending_) wait_for_late_output();
     if (supervision_.at_end) supervision_.at_end(status);
@@ -47,16 +51,42 @@ class Job {
  private:
   [[nodiscard]] const std::string& name(NodeId node) const { return cluster_.node(node).host().name; }
 
+  void tend() {
+    if (mpi_ != nullptr) mpi_->advance();
+    note_failures();
+    for (const std::string& line : silences_.news()) relay_.say(line);
+    if (!silences_.silent_nodes().empty()) relay_.excuse_silence();
+  }
+
   bool wait(const std::function<bool()>& done, Deadline deadline) {
     return cluster_.wait(
         [&] {
-          if (mpi_ != nullptr) mpi_->advance();
-          note_failures();
-          for (const std::string& line : silences_.news()) relay_.say(line);
-          if (!silences_.silent_nodes().empty()) relay_.excuse_silence();
+          tend();
           return done();
         },
         deadline);
+  }
+
+  // Until the job ends or is in trouble.
+  void supervise() {
+    const double start = now();
+    const auto is_over = [this] { return has_trouble() || all_ended(); };
+    LookSchedule looks;
+    std::optional<Occasion> occasion;
+    const auto is_due = [&] {
+      if (silences_.silent_nodes().empty()) occasion = looks.take(now() - start, relay_.silent_seconds());
+      return is_over() || occasion;
+    };
+    while (wait(is_due, Deadline::never()) && !is_over())
+      look_into_job(*std::exchange(occasion, std::nullopt), is_over);
+  }
+
+  void look_into_job(Occasion occasion, const std::function<bool()>& is_over) {
+    const auto is_wanted = [&] {
+      tend();
+      return !is_over() && silences_.silent_nodes().empty();
+    };
+    for (const std::string& line : supervision_.look(occasion, is_wanted)) relay_.say(line);
   }
 
   // In the order in which we heard of them, which is the nearest there is to the order in which they
@@ -147,7 +177,7 @@ class Job {
     if (launcher_gave_up()) return launcher_verdict();
     if (relay_.broken()) return report_broken_output();
     relay_.say(fmt::format("no output for {:g} s; ending the job", *supervision_.stall_seconds));
-    for (const std::string& line : describe_stall(cluster_, ranks_)) relay_.say(line);
+    look_into_job(Occasion::stall, [this] { return all_ended(); });
     return kStatusStalled;
   }
 

@@ -5,12 +5,14 @@
 #include "cluster/mpi_launch.h"
 #include "job/layout.h"
 #include "job/relay.h"
+#include "job/stall.h"
 
 namespace allclear {
 
 struct Supervision {
   double grace_seconds = 10;
   std::optional<double> stall_seconds;
+  LookIntoJob look;
   // Called once the ranks have ended, while the nodes can still be asked. It gets the job's status so far.
   std::function<void(int status)> at_end;
 };

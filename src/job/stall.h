@@ -1,18 +1,37 @@
 #pragma once
 
-#include "cluster/cluster.h"
+#include <functional>
+#include <optional>
+
+#include "base/deadline.h"
+#include "base/text.h"
 
 namespace allclear {
 
-struct RunningRank {
-  NodeId node = 0;
-  Process process;
+// Why a job is looked into.
+enum class Occasion {
+  routine,        // Some rank may go on printing while the job hangs.
+  brief_silence,  // Only worth a word if a library's timeout is about to end the job.
+  silence,
+  stall,  // The job is about to be ended for its silence.
 };
 
-// Lines that say what each rank is doing, and which one lags by NCCL's count.
-Strings describe_stall(Cluster& cluster, const std::vector<RunningRank>& ranks);
+// Returns the lines to show, if any. It must call `is_wanted` while it waits, and give up once that is false.
+using LookIntoJob = std::function<Strings(Occasion, const std::function<bool()>& is_wanted)>;
 
-// From the answer of NCCL's RAS: its complaints, and then the ranks that are behind.
-Strings read_nccl_status(std::string_view status);
+// When to look into a job: at growing intervals while it is silent, and often enough to come before the ten
+// minutes after which PyTorch ends one that hangs.
+class LookSchedule {
+ public:
+  // `running` and `silent` are seconds. An occasion is returned once.
+  std::optional<Occasion> take(double running, double silent);
+
+ private:
+  static constexpr double kFirstSilence = 10;
+  static constexpr double kLongestInterval = 240;
+
+  double last_look_ = 0;
+  double next_silence_ = kFirstSilence;
+};
 
 }  // namespace allclear

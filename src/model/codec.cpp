@@ -95,8 +95,6 @@ ALLCLEAR_CODEC(RankMessage);
 ALLCLEAR_CODEC(StoreRequest);
 ALLCLEAR_CODEC(StoreReport);
 ALLCLEAR_CODEC(LaunchLine);
-ALLCLEAR_CODEC(ObserveRequest);
-ALLCLEAR_CODEC(ObserveReport);
 ALLCLEAR_CODEC(ProcessRequest);
 ALLCLEAR_CODEC(ProcessSurvey);
 ALLCLEAR_CODEC(JobProcess);

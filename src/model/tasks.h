@@ -184,18 +184,6 @@ struct StoreReport {
   ALLCLEAR_FIELDS(directory, complete, error)
 };
 
-// observe: ObserveRequest in, ObserveReport out. For the ranks of a job that has stalled.
-struct ObserveRequest {
-  std::vector<int> pids;
-  bool ask_nccl = false;
-  ALLCLEAR_FIELDS(pids, ask_nccl)
-};
-struct ObserveReport {
-  Strings states;           // One for each pid.
-  std::string nccl_status;  // The answer of NCCL's RAS, if one of these processes offers it.
-  ALLCLEAR_FIELDS(states, nccl_status)
-};
-
 // processes: ProcessRequest in, ProcessSurvey out.
 struct ProcessRequest {
   Strings names;           // Executables to list even if nothing else points to them.

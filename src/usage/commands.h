@@ -23,6 +23,7 @@ Subcommand add_check(CLI::App& app);
 Subcommand add_bench(CLI::App& app);
 Subcommand add_env(CLI::App& app);
 Subcommand add_run(CLI::App& app);
+Subcommand add_inspect(CLI::App& app);
 Subcommand add_clean(CLI::App& app);
 Subcommand add_fix(CLI::App& app);
 Subcommand add_explain(CLI::App& app);

@@ -100,9 +100,8 @@ def test_a_stall_shows_each_ranks_state(lab):
     cluster = lab("healthy")
     start(cluster, "touch /tmp/test-up; [ \\$RANK = 0 ] && exec sleep 600; while :; do :; done", "--stall 1")
     status, out = finish(cluster)
-    states = {line.split(": ")[1]: line for line in out.splitlines()}
     assert status == 124
-    assert "sleeping" in states["rank 0 on node1"] and "spinning" in states["rank 1 on node2"]
+    assert "rank 0 on node1 asleep" in " ".join(out.split()) and "rank 1 on node2 busy" in " ".join(out.split()), out
     cluster.assert_nothing_left()
 
 

@@ -28,8 +28,8 @@ def test_a_stall_names_the_rank_that_lags(lab):
     cluster = lab("crossed")
     outcome = cluster.run(f"allclear run $LAB_NODES --stall 15 -- {SCRIPT} lag")
     assert outcome.status == 124, outcome
-    assert "rank 1 lags" in outcome.err, outcome
-    assert "spinning" in next(line for line in outcome.err.splitlines() if "rank 0 on node1" in line)
+    assert "rank-stuck" in outcome.err and "Rank 1 on node2" in outcome.err, outcome
+    assert "all_reduce.py:17" in outcome.err, outcome
     cluster.until(GPU_IS_FREE, seconds=10)
 
 

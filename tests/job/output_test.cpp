@@ -51,15 +51,18 @@ TEST(LineMerger, AnUnfinishedLastLineIsNotContinuedByAnother) {
   EXPECT_EQ(merged, "[0] one\n[0] two\n[1] three\n");
 }
 
-TEST(NcclStatus, NamesTheRankThatIsBehind) {
-  const std::string start = "Communicators... (0.00s)\n\nErrors\n======\n\nWarnings\n========\n\n";
-  EXPECT_THAT(read_nccl_status(start), ElementsAre(HasSubstr("no rank lags")));
-  EXPECT_THAT(
-      read_nccl_status(start + "#0-0 (27a0) MISMATCH\n"
-                               "  7 ranks have launched up to operation 6650\n"
-                               "  Rank 3 has launched up to operation 6649 -- GPU 3 managed by process 9\n"),
-      Contains(HasSubstr("rank 3 lags")));
-  EXPECT_THAT(read_nccl_status(""), IsEmpty());
+TEST(LookSchedule, LooksAtASilentJobAtGrowingIntervalsAndAtATalkingOneSeldom) {
+  const auto looks = [](const std::function<double(int)>& silence) {
+    LookSchedule schedule;
+    std::vector<int> seconds;
+    for (int second = 0; second < 600; ++second) {
+      if (schedule.take(second, silence(second))) seconds.push_back(second);
+    }
+    return seconds;
+  };
+  EXPECT_THAT(looks([](int second) { return second; }), ElementsAre(10, 20, 40, 80, 160, 320, 560));
+  EXPECT_THAT(looks([](int) { return 0; }), ElementsAre(240, 480));
+  EXPECT_THAT(looks([](int second) { return second % 15; }), ElementsAre(10, 250, 490));
 }
 
 }  // namespace

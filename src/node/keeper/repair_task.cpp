@@ -3,41 +3,21 @@
 #include "base/files.h"
 #include "base/lists.h"
 #include "base/local_socket.h"
-#include "base/process.h"
 #include "model/administration.h"
 #include "model/processes.h"
 #include "node/keeper/address_probe.h"
 #include "node/keeper/keeper.h"
-#include "node/survey/administration.h"
+#include "node/keeper/sudo.h"
 
 namespace allclear {
 namespace {
 
 constexpr double kSudoSeconds = 30;
 
-// The password goes to sudo's stdin, and nowhere else.
 RepairReport start_keeper(const std::optional<std::string>& password) {
-  Strings command;
-  if (geteuid() != 0)
-    command = password ? Strings{"sudo", "-k", "-S", "-p", "", "--"} : Strings{"sudo", "-n", "--"};
-  append(command,
-         {"/proc/" + link_target("/proc/self") + "/exe", "internal", "keeper", std::to_string(geteuid())});
-  auto input = pipe_to_child();
-  auto output = pipe_from_child();
-  if (!input || !output) return {.error = "no pipe could be made"};
-  const int out = output->theirs.get();
-  const auto child = spawn({.arguments = command,
-                            .environment = Environment{{"PATH", kSystemPath}, {"LC_ALL", "C"}},
-                            .streams = {input->theirs.get(), out, out}});
-  if (!child) return {.error = child.error().within("this needs root").message};
-  if (password) (void)write_all(input->ours.get(), *password + "\n");
-  input->ours.close();
-  output->theirs.close();
-  std::string text;
-  for (const Deadline end = Deadline::in(kSudoSeconds);
-       wait_readable(output->ours.get(), end) &&
-       read_some(output->ours.get(), text) != ReadOutcome::closed;) {
-  }
+  const auto output = run_self_as_root({"keeper", std::to_string(geteuid())}, password, kSudoSeconds);
+  if (!output) return {.error = output.error().message};
+  const std::string& text = *output;
   for (const std::string& line : lines(text)) {
     if (const auto report = decode<RepairReport>(line)) return *report;
   }

@@ -9,7 +9,7 @@ target_link_libraries(allclear_gloo PRIVATE ${GLOO_LIBRARY} Threads::Threads)
 set_target_properties(allclear_gloo PROPERTIES OUTPUT_NAME allclear-gloo PREFIX "" SKIP_BUILD_RPATH ON
                                                LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gloo)
 add_custom_command(TARGET allclear_gloo POST_BUILD
-                   COMMAND ${CMAKE_COMMAND} -DMODULE=$<TARGET_FILE:allclear_gloo> -DGLOO=${GLOO_LIBRARY}
-                           -DTRIPLET=${CMAKE_LIBRARY_ARCHITECTURE} -P ${PROJECT_SOURCE_DIR}/cmake/BundleGloo.cmake)
+                   COMMAND ${CMAKE_COMMAND} -DMODULE=$<TARGET_FILE:allclear_gloo> -DNEIGHBOUR=${GLOO_LIBRARY}
+                           -DTRIPLET=${CMAKE_LIBRARY_ARCHITECTURE} -P ${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake)
 
 install(DIRECTORY ${PROJECT_BINARY_DIR}/gloo DESTINATION lib/allclear)

@@ -1,4 +1,4 @@
-#include "cluster/gloo_delivery.h"
+#include "cluster/delivery.h"
 
 #include "model/tasks.h"
 
@@ -14,13 +14,14 @@ struct Delivery {
   std::optional<Result<std::string>> outcome;
 };
 
-bool advance(Delivery& delivery) {
+bool advance(Delivery& delivery, const Bundle& bundle) {
   if (delivery.outcome || !delivery.task->answered()) return delivery.outcome.has_value();
   const auto report = delivery.task->receive<StoreReport>();
   if (report && report->complete) {
     delivery.outcome = report->directory;
   } else if (!report || std::exchange(delivery.sent, true)) {
-    delivery.outcome = (report ? Error{report->error} : report.error()).within("storing the Gloo module");
+    delivery.outcome =
+        (report ? Error{report->error} : report.error()).within(fmt::format("storing {}", bundle.title));
   } else {
     for (const Payload::File& file : delivery.module->files) delivery.task->write_input(file.content);
   }
@@ -29,12 +30,12 @@ bool advance(Delivery& delivery) {
 
 }  // namespace
 
-std::vector<Result<std::string>> deliver_gloo(Cluster& cluster, const Snapshot& snapshot,
-                                              const NodeIds& nodes) {
+std::vector<Result<std::string>> deliver(const Bundle& bundle, Cluster& cluster, const Snapshot& snapshot,
+                                         const NodeIds& nodes) {
   std::map<std::string, Result<Payload>> modules;
   auto deliveries = mapped(nodes, [&](NodeId node) {
     const std::string& machine = snapshot.facts(node).system.architecture;
-    if (!modules.contains(machine)) modules.emplace(machine, load_gloo_module(machine));
+    if (!modules.contains(machine)) modules.emplace(machine, load_bundle(bundle, machine));
     const Result<Payload>& module = modules.at(machine);
     if (!module) return Delivery{.outcome = module.error()};
     if (cluster.node(node).is_local()) return Delivery{.outcome = module->directory};
@@ -49,12 +50,12 @@ std::vector<Result<std::string>> deliver_gloo(Cluster& cluster, const Snapshot& 
   cluster.wait(
       [&] {
         bool done = true;
-        for (Delivery& delivery : deliveries) done &= advance(delivery);
+        for (Delivery& delivery : deliveries) done &= advance(delivery, bundle);
         return done;
       },
       Deadline::in(kDeliverySeconds));
-  return mapped(deliveries, [](const Delivery& delivery) {
-    return delivery.outcome.value_or(Error{"the Gloo module didn't arrive in time"});
+  return mapped(deliveries, [&](const Delivery& delivery) {
+    return delivery.outcome.value_or(Error{fmt::format("{} didn't arrive in time", bundle.title)});
   });
 }
 

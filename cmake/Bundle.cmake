@@ -1,7 +1,7 @@
 # Copies the libraries that MODULE needs to its directory, so that all can be sent to a node together. They are
-# looked for in the tree that GLOO is in. Every node has its own C and C++ runtime.
+# looked for in the tree that NEIGHBOUR is in. Every node has its own C and C++ runtime.
 get_filename_component(directory ${MODULE} DIRECTORY)
-get_filename_component(home ${GLOO} DIRECTORY)
+get_filename_component(home ${NEIGHBOUR} DIRECTORY)
 string(REGEX REPLACE "/usr/.*" "" root ${home})
 set(places ${home} ${root}/usr/lib/${TRIPLET} ${root}/lib/${TRIPLET} ${root}/usr/lib64 ${root}/usr/lib /usr/lib/${TRIPLET})
 

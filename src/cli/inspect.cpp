@@ -1,0 +1,79 @@
+#include "cli/inspect.h"
+
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/random.h"
+#include "cli/prompt.h"
+#include "cluster/examine.h"
+#include "cluster/reach.h"
+#include "commands/inspect.h"
+#include "report/inspection_report.h"
+#include "rules/assessment.h"
+#include "rules/rules.h"
+
+namespace allclear {
+namespace {
+
+constexpr std::string_view kClearScreen = "\033[H\033[2J";
+
+Diagnosis diagnose_unreached(const Snapshot& cluster) {
+  Diagnosis diagnosis;
+  if (cluster.live_nodes().size() == cluster.nodes.size()) return diagnosis;
+  const Situation situation(cluster);
+  find_unreached_nodes(situation, diagnosis);
+  finish_findings(situation, diagnosis);
+  return diagnosis;
+}
+
+int report_inspection(const InspectOptions& options, Inspection inspection) {
+  const inspect::Judgement judgement(inspection);
+  const Diagnosis unreached = diagnose_unreached(inspection.cluster);
+  std::string text = options.json ? inspection_json(judgement, unreached)
+                                  : inspection_report(judgement, unreached, Look::of(STDOUT_FILENO));
+  if (options.watch && isatty(STDOUT_FILENO) != 0) text.insert(0, kClearScreen);
+  int status = print(text, judgement.verdict == explain::LogVerdict::clear ? 0 : kExitFailed);
+  if (const Status saved = options.save ? save_inspection(inspection, *options.save) : Done{}; !saved)
+    status = complain(saved.error().within("--save"));
+  return status;
+}
+
+int inspect_cluster(Cluster& cluster, const InspectOptions& options) {
+  double start = now();
+  Snapshot nodes{.nodes = reach_and_survey(
+                     cluster, {.gpus = false, .libraries = false, .mpi = false, .processes = false}),
+                 .controller = this_controller()};
+  cluster.stop_showing_activity();
+  Inspector inspector(cluster, std::move(nodes),
+                      {.request = {.seconds = options.seconds.value_or(kLookSeconds), .sudo = options.sudo},
+                       .ask_password = ask_sudo_password});
+  while (auto inspection = inspector.look()) {
+    inspection->cluster.seconds = now() - start;
+    start = now();
+    const bool found_job = any(inspection->looks, [](const NodeLook& look) { return !look.ranks.empty(); });
+    const int status = report_inspection(options, std::move(*inspection));
+    if (!options.watch || status == kExitUsage) return status;
+    if (!found_job) cluster.wait([] { return false; }, Deadline::in(kLookSeconds));
+  }
+  return kExitFailed;
+}
+
+}  // namespace
+
+int run_inspect(const InspectOptions& options) {
+  const NamedFile save{"--save", options.save};
+  const NamedFile html{"--html", options.html};
+  Status files = check_outputs({save, html}, hostfiles_of(options.target));
+  if (files) files = check_outputs({html}, {{"--from", options.from}});
+  if (!files) return complain(files.error());
+  if (options.from) {
+    const auto inspection = load_inspection(*options.from);
+    return inspection ? report_inspection(options, *inspection) : complain(inspection.error());
+  }
+  const auto hosts = resolve_hosts(options.target);
+  if (!hosts) return complain(hosts.error());
+  return with_cluster(*hosts, cluster_options(options.target),
+                      [&](Cluster& cluster) { return inspect_cluster(cluster, options); });
+}
+
+}  // namespace allclear

@@ -1,0 +1,167 @@
+#include "inspect/judgement.h"
+
+#include "explain/log_reader.h"
+#include "inspect/job_state.h"
+#include "inspect/phrases.h"
+
+namespace allclear::inspect {
+namespace {
+
+constexpr double kRendezvousSeconds = 60;
+constexpr size_t kMaxReadLogs = 256;
+
+// What the ends of the job's logs and NCCL's RAS say, if they settle anything.
+std::optional<explain::LogFinding> read_logs(const Job& job, const Inspection& inspection) {
+  std::map<std::string, const std::string*> texts;
+  for (const Rank& rank : job.ranks) {
+    const int pid = rank.look->process.pid;
+    for (const LogEnd& log : rank.node->logs) {
+      if (has(log.pids, pid) && !log.text.empty() && texts.size() < kMaxReadLogs)
+        texts[rank.node_name + ":" + log.path] = &log.text;
+    }
+    for (const NcclStatus& status : inspection.nccl) {
+      if (status.node == rank.node->node && status.pid == pid) texts["NCCL's RAS"] = &status.text;
+    }
+  }
+  if (texts.empty()) return std::nullopt;
+  const explain::Knowledge knowledge(explain::built_in_files());
+  explain::LogReader reader(knowledge);
+  for (const auto& [name, text] : texts) {
+    reader.begin({.name = name, .whole = false});
+    reader.add(*text);
+  }
+  auto findings = explain_log(reader.finish(), knowledge).findings;
+  if (findings.empty() || findings[0].finding.severity != Severity::error ||
+      findings[0].finding.confidence == Confidence::possible)
+    return std::nullopt;
+  return std::move(findings[0]);
+}
+
+// What was seen comes first. A log may hold errors that the job has long got over.
+void add_logs(Job& job, const Inspection& inspection, std::optional<JobFinding>& found) {
+  const bool has_no_culprit = !found || found->finding.cause == "unexplained";
+  const bool has_ras = any(inspection.nccl, [&](const NcclStatus& status) {
+    return any(job.ranks, [&](const Rank& rank) {
+      return rank.node->node == status.node && rank.look->process.pid == status.pid;
+    });
+  });
+  const auto logged =
+      job.state == JobState::hung || (!job.is_judged && has_ras) ? read_logs(job, inspection) : std::nullopt;
+  if (!logged) return;
+  if (!has_no_culprit)
+    return found->finding.evidence.push_back("From the job's log: " + logged->finding.summary);
+  found = JobFinding{.finding = logged->finding,
+                     .ranks = mapped(logged->ranks, [](int64_t rank) { return static_cast<int>(rank); })};
+  found->finding.confidence = Confidence::likely;
+  for (const Rank& rank : job.ranks) {
+    if (has(found->ranks, rank.number)) add_once(found->finding.nodes, rank.node->node);
+  }
+  job.state = JobState::hung;
+  job.is_judged = true;
+  job.still_seconds = job.still_seconds.value_or(inspection.look_seconds);
+  job.remarks.clear();
+}
+
+// A launcher without ranks waits for its peers, unless its ranks are on other nodes.
+std::optional<Job> job_of_launchers(const Inspection& inspection) {
+  std::optional<Job> job;
+  for (const NodeLook& look : inspection.looks) {
+    for (const WaitingLauncher& launcher : look.launchers) {
+      if (job && job->age_seconds <= launcher.age_seconds) continue;
+      job = Job{.program = launcher.name,
+                .age_seconds = launcher.age_seconds,
+                .state = JobState::starting,
+                .is_judged = launcher.age_seconds < kRendezvousSeconds,
+                .remarks = {fmt::format("On {}, it has started no rank so far.",
+                                        inspection.cluster.name(look.node))}};
+    }
+  }
+  return job;
+}
+
+void add_gaps_of_job(const Job& job, std::vector<NotChecked>& gaps) {
+  std::map<std::pair<std::string, std::string>, Ranks> unread;
+  for (const Rank& rank : job.ranks) {
+    if (rank.look->memory_denied)
+      unread[{"the stacks", "this user may not read other processes' memory there; --sudo may"}].push_back(
+          &rank);
+    for (const NotChecked& gap : rank.look->not_checked) unread[{gap.what, gap.why}].push_back(&rank);
+  }
+  for (const auto& [gap, ranks] : unread)
+    gaps.push_back({fmt::format("{} of {}", gap.first, ranks_text(ranks)), gap.second});
+  if (!job.is_numbered && job.ranks.size() > 1)
+    gaps.push_back(
+        {"the numbers of the ranks",
+         "nothing that could be read gives them, so they are counted in the order of nodes and pids"});
+  if (!job.missing.empty() && job.state != JobState::starting)
+    gaps.push_back({numbers_text(job.missing), "not found on these nodes; name all nodes of the job"});
+}
+
+void add_gaps_of_nodes(const Inspection& inspection, std::vector<NotChecked>& gaps) {
+  std::map<std::pair<std::string, std::string>, Strings> unread;
+  for (const NodeLook& look : inspection.looks) {
+    const std::string& name = inspection.cluster.name(look.node);
+    if (look.closed_processes > 0)
+      unread[{"other users' jobs", "only root may read them; try --sudo"}].push_back(name);
+    for (const NotChecked& gap : look.not_checked) unread[{gap.what, gap.why}].push_back(name);
+  }
+  for (const auto& [gap, nodes] : unread)
+    gaps.push_back({fmt::format("{} on {}", gap.first, listed(nodes)), gap.second});
+}
+
+explain::LogVerdict verdict_on(const std::vector<Job>& jobs, const Inspection& inspection) {
+  const auto has_state = [&](JobState state) {
+    return any(jobs, [&](const Job& job) { return job.state == state; });
+  };
+  if (has_state(JobState::hung)) return explain::LogVerdict::broken;
+  if (has_state(JobState::slow)) return explain::LogVerdict::degraded;
+  const bool saw_all = inspection.looks.size() == inspection.cluster.nodes.size() &&
+                       all(jobs, [](const Job& job) { return job.is_judged; });
+  return !jobs.empty() && saw_all ? explain::LogVerdict::clear : explain::LogVerdict::unknown;
+}
+
+std::vector<int64_t> version_numbers(const std::string& version) {
+  return mapped(split(version, "."), [](const std::string& part) { return parse_integer(part).value_or(0); });
+}
+
+}  // namespace
+
+Judgement::Judgement(const Inspection& seen) : inspection(seen), not_checked(seen.not_checked) {
+  FrameRoles roles;
+  jobs = find_jobs(inspection, roles);
+  for (Job& job : jobs) {
+    std::optional<JobFinding> found = judge_job(job, inspection, roles);
+    add_logs(job, inspection, found);
+    if (found && (found->finding.cause == "rank-died" || found->finding.cause == "rank-missing"))
+      job.missing.clear();
+    add_gaps_of_job(job, not_checked);
+    if (!found) continue;
+    Finding& finding = found->finding;
+    if (finding.fix.empty()) finding.fix = advice(finding.cause, finding.advice, finding.values);
+    findings.push_back(std::move(*found));
+  }
+  if (auto starting = jobs.empty() ? job_of_launchers(inspection) : std::nullopt)
+    jobs.push_back(std::move(*starting));
+  std::ranges::stable_sort(findings, {}, [](const JobFinding& found) { return found.finding.severity; });
+  add_gaps_of_nodes(inspection, not_checked);
+  verdict = verdict_on(jobs, inspection);
+}
+
+// Up to 2.26, a query can crash a rank that is making a communicator; up to 2.29.1, one that has lost
+// another; and later ones while many are being made. So all ranks must be there, alive, and past their start.
+const Rank* safe_way_to_nccl(const Job& job) {
+  const std::vector<int64_t> first_safe = {2, 27, 3};
+  const bool is_open_question =
+      !job.is_judged || (job.state == JobState::hung && job.with(Conduct::absent).empty());
+  const bool is_safe = job.is_numbered && job.missing.empty() && all(job.ranks, [&](const Rank& rank) {
+                         const bool has_lost_peer = any(
+                             rank.look->sockets, [](const SocketLook& socket) { return socket.unanswered; });
+                         return rank.conduct == Conduct::waits && rank.spot().is_running() &&
+                                !rank.spot().roles.has(FrameRole::joining) && !rank.look->recording &&
+                                !rank.spot().frames.empty() && !has_lost_peer &&
+                                version_numbers(rank.look->libraries.nccl_version) >= first_safe;
+                       });
+  return is_open_question && is_safe && !job.ranks.empty() ? job.ranks.data() : nullptr;
+}
+
+}  // namespace allclear::inspect

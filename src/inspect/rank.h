@@ -1,0 +1,89 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <functional>
+
+#include "causes/known_frames.h"
+#include "model/inspection.h"
+
+// What one rank was doing. All of it points into the inspection, which must outlive it.
+namespace allclear::inspect {
+
+class Roles {
+ public:
+  void add(FrameRole role) { bits_.set(static_cast<size_t>(role)); }
+  void add(const Roles& more) { bits_ |= more.bits_; }
+  [[nodiscard]] bool has(FrameRole role) const { return bits_.test(static_cast<size_t>(role)); }
+  [[nodiscard]] bool has_any(std::initializer_list<FrameRole> roles) const {
+    return any(roles, [this](FrameRole role) { return has(role); });
+  }
+
+ private:
+  std::bitset<names_of(FrameRole{}).size()> bits_;
+};
+
+// Looks frames up among the known ones, and remembers: ranks mostly have the same.
+class FrameRoles {
+ public:
+  Roles of(const CodeFrame& frame);
+  Roles of_kernel(const std::string& function);
+
+ private:
+  std::map<std::pair<std::string, std::string>, Roles> known_;
+};
+
+using Frames = std::vector<const CodeFrame*>;  // The innermost first.
+
+// A place with its meaning.
+struct Spot {
+  const Place* place = nullptr;
+  int samples = 0;
+  Roles roles;
+  std::optional<FrameRole> wait;  // How it waits for other ranks, if it does.
+  bool is_guess = false;          // No frame shows that wait.
+  std::string operation;          // Such as all_reduce or MPI_Send.
+  Frames frames;
+  Frames own;  // Those of the user's own code.
+
+  [[nodiscard]] const CodeFrame* location() const { return own.empty() ? nullptr : own[0]; }
+  [[nodiscard]] bool is_running() const { return place->state == ThreadState::running; }
+};
+
+std::vector<Spot> spots_of(const ProcessLook& process, const ThreadLook& thread, const RankLook& rank,
+                           FrameRoles& roles);
+Frames own_frames(const Frames& frames, const RankLook& rank, FrameRoles& roles);
+bool is_same_line(const CodeFrame* a, const CodeFrame* b);
+
+enum class Conduct {
+  unseen,
+  waits,    // For other ranks, at one place, throughout the look.
+  absent,   // It was never seen waiting for them.
+  goes_on,  // It went in and out of waits.
+};
+
+struct Rank {
+  int number = 0;
+  std::string node_name;
+  const NodeLook* node = nullptr;
+  const RankLook* look = nullptr;
+  const ThreadLook* thread = nullptr;  // That runs the user's loop; null if none could be read.
+  std::vector<Spot> spots;             // Of that thread, the commonest first.
+  Roles other_threads;                 // What those do.
+  int calling_threads = 0;             // That stand in a collective.
+  Conduct conduct = Conduct::unseen;
+
+  // Its commonest. Only for a rank that was seen.
+  [[nodiscard]] const Spot& spot() const { return spots.at(0); }
+  [[nodiscard]] int samples() const;
+  // Of its samples, from 0 to 1.
+  [[nodiscard]] double share(const std::function<bool(const Spot&)>& counts) const;
+  [[nodiscard]] double waiting_share() const;
+  // Its oldest, or null.
+  [[nodiscard]] const RecordedCall* unfinished_call() const;
+  [[nodiscard]] const GpuActivity* gpu() const;
+};
+
+Rank read_rank(const NodeLook& node, const RankLook& look, FrameRoles& roles);
+
+}  // namespace allclear::inspect

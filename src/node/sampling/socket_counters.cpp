@@ -1,0 +1,112 @@
+#include "node/sampling/socket_counters.h"
+
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "base/descriptor.h"
+#include "base/files.h"
+#include "node/sampling/process_memory.h"
+
+namespace allclear {
+namespace {
+
+constexpr size_t kMaxSocketsOfRank = 64;
+constexpr double kDumpSeconds = 1;
+// Offsets in the kernel's tcp_info, of which glibc's is only the start.
+constexpr size_t kBytesAcknowledged = 120;
+constexpr size_t kBytesReceived = 128;
+// Two timeouts in a row are at least 0.6 s of silence, which a lost packet alone doesn't cause.
+constexpr unsigned kMinUnansweredTries = 2;
+
+size_t aligned(size_t bytes) { return (bytes + 3) / 4 * 4; }
+
+std::string_view tcp_info_in(std::string_view attributes) {
+  while (attributes.size() >= sizeof(nlattr)) {
+    const auto header = field_at<nlattr>(attributes, 0);
+    if (header.nla_type == INET_DIAG_INFO)
+      return attributes.substr(sizeof header, header.nla_len - sizeof header);
+    attributes.remove_prefix(std::min(std::max(aligned(header.nla_len), sizeof header), attributes.size()));
+  }
+  return {};
+}
+
+void add_socket(std::string_view message, SocketCounters& sockets) {
+  if (message.size() < sizeof(inet_diag_msg)) return;
+  const auto socket = field_at<inet_diag_msg>(message, 0);
+  const auto address = [&](const void* bytes) {
+    return IpAddress::from_bytes(
+        {static_cast<const char*>(bytes), socket.idiag_family == AF_INET ? 4U : 16U});
+  };
+  const std::string_view bytes = tcp_info_in(message.substr(sizeof socket));
+  const auto info = field_at<tcp_info>(bytes, 0);
+  sockets[socket.idiag_inode] = {
+      .local = address(socket.id.idiag_src),
+      .local_port = ntohs(socket.id.idiag_sport),
+      .remote = address(socket.id.idiag_dst),
+      .remote_port = ntohs(socket.id.idiag_dport),
+      .bytes = field_at<int64_t>(bytes, kBytesAcknowledged) + field_at<int64_t>(bytes, kBytesReceived),
+      .seconds_since_sent = info.tcpi_last_data_sent * 1e-3,
+      .seconds_since_received = info.tcpi_last_data_recv * 1e-3,
+      // A peer that only doesn't read still answers the probes of its window.
+      .unanswered = std::max<unsigned>(info.tcpi_retransmits, info.tcpi_probes) >= kMinUnansweredTries};
+}
+
+void dump_sockets(uint8_t family, SocketCounters& sockets) {
+  const Descriptor kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_INET_DIAG));
+  struct {
+    nlmsghdr header;
+    inet_diag_req_v2 body;
+  } request{{.nlmsg_len = sizeof request,
+             .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+             .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
+            {.sdiag_family = family,
+             .sdiag_protocol = IPPROTO_TCP,
+             .idiag_ext = 1U << (INET_DIAG_INFO - 1U),
+             .idiag_states = 1U << TCP_ESTABLISHED}};
+  if (send(kernel.get(), &request, sizeof request, 0) < 0) return;
+  for (const Deadline end = Deadline::in(kDumpSeconds); wait_readable(kernel.get(), end);) {
+    std::string datagram;
+    if (read_some(kernel.get(), datagram) == ReadOutcome::closed) return;
+    for (std::string_view rest = datagram; !rest.empty();) {
+      const auto header = field_at<nlmsghdr>(rest, 0);
+      if (header.nlmsg_type != SOCK_DIAG_BY_FAMILY) return;
+      add_socket(rest.substr(sizeof header, header.nlmsg_len - sizeof header), sockets);
+      rest.remove_prefix(std::min(aligned(header.nlmsg_len), rest.size()));
+    }
+  }
+}
+
+}  // namespace
+
+SocketCounters read_socket_counters() {
+  SocketCounters sockets;
+  dump_sockets(AF_INET, sockets);
+  dump_sockets(AF_INET6, sockets);
+  return sockets;
+}
+
+std::vector<SocketLook> sockets_of(pid_t pid, const SocketCounters& before, const SocketCounters& later) {
+  std::vector<SocketLook> sockets;
+  const std::string descriptors = fmt::format("/proc/{}/fd/", pid);
+  for (const std::string& fd : list_directory(descriptors)) {
+    const Strings number = split(after(link_target(descriptors + fd), "socket:["), "]");
+    const auto found =
+        later.find(static_cast<uint64_t>(number.empty() ? -1 : parse_integer(number[0]).value_or(-1)));
+    if (found == later.end()) continue;
+    sockets.push_back(found->second);
+    const auto earlier = before.find(found->first);
+    if (earlier != before.end())
+      sockets.back().bytes = std::max<int64_t>(sockets.back().bytes - earlier->second.bytes, 0);
+  }
+  std::ranges::stable_sort(sockets, {}, [](const SocketLook& socket) {
+    return std::tuple(!socket.unanswered, -socket.bytes, socket.seconds_since_sent);
+  });
+  sockets.resize(std::min(sockets.size(), kMaxSocketsOfRank));
+  return sockets;
+}
+
+}  // namespace allclear
