@@ -3,15 +3,18 @@
 
 test_cache=${XDG_CACHE_HOME:-$HOME/.cache}/allclear-tests
 
-# conda_environment VARIABLE DIRECTORY PROGRAM PACKAGE...: exports VARIABLE as the prefix that has bin/PROGRAM.
-# Without micromamba, the tests that need it are skipped.
-conda_environment() {
-  local variable=$1 prefix=${!1:-$test_cache/$2} program=$3
-  shift 3
-  export "$variable=$prefix"
-  if [[ ! -x $prefix/bin/$program ]] && command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@" >&2
+# install_conda PREFIX PROGRAM PACKAGE...: unless PREFIX has bin/PROGRAM. Without micromamba, the tests that need it are skipped.
+install_conda() {
+  if [[ ! -x $1/bin/$2 ]] && command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:3}" >&2
   fi
+}
+
+# conda_environment VARIABLE DIRECTORY PROGRAM PACKAGE...: the same in the cache, and exports VARIABLE as its prefix.
+conda_environment() {
+  local prefix=${!1:-$test_cache/$2}
+  export "$1=$prefix"
+  install_conda "$prefix" "${@:3}"
 }
 
 find_conda_software() {
@@ -20,6 +23,18 @@ find_conda_software() {
   conda_environment ALLCLEAR_INTEL_MPI intelmpi mpirun impi_rt
   conda_environment ALLCLEAR_MVAPICH mvapich mpirun 'mvapich=4.1'
   conda_environment ALLCLEAR_PYTORCH pytorch-ray ray 'python=3.12' pytorch-cpu numpy accelerate ray-core
+  find_pythons
+}
+
+# Each Python whose stacks inspect reads, and py-spy to compare with.
+find_pythons() {
+  export ALLCLEAR_PYTHONS=${ALLCLEAR_PYTHONS:-$test_cache/pythons}
+  local version
+  for version in 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do
+    install_conda "$ALLCLEAR_PYTHONS/$version" python "python=$version"
+  done
+  install_conda "$ALLCLEAR_PYTHONS/3.14t" python python-freethreading=3.14
+  install_conda "$ALLCLEAR_PYTHONS/py-spy" py-spy py-spy
 }
 
 # Installing these would start them on this machine, so they are only unpacked, for the lab's nodes.

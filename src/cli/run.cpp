@@ -4,9 +4,9 @@
 
 #include "base/files.h"
 #include "base/random.h"
+#include "cli/job_watch.h"
 #include "cli/run_ray.h"
 #include "cli/run_sync.h"
-#include "cli/job_watch.h"
 #include "cluster/examine.h"
 #include "explain/explanation.h"
 #include "explain/log_reader.h"
@@ -147,7 +147,8 @@ int launch(Cluster& cluster, const RunOptions& options) {
     for (const std::string& line : describe_daemons(cluster)) relay.say(line);
   };
   const int status = ray ? run_under_ray(cluster, *ray, relay, supervision)
-                         : run_job(cluster, with_flight_recorder(ranks, snapshot), mpi ? &*mpi : nullptr, relay, supervision);
+                         : run_job(cluster, with_flight_recorder(ranks, snapshot), mpi ? &*mpi : nullptr,
+                                   relay, supervision);
   if (status > 0) explain_failure(snapshot, ranks, relay);
   return status;
 }
