@@ -8,7 +8,7 @@ cd "$root"
 
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(hosts logs dumps messages snapshots elf)
+((${#targets[@]} > 0)) || targets=(hosts logs dumps messages snapshots inspections memory elf)
 
 install_packages "${build_packages[@]}" clang libclang-rt-dev
 cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DALLCLEAR_FUZZERS=ON -DALLCLEAR_WARNINGS_AS_ERRORS=OFF \
@@ -23,6 +23,8 @@ seed() {
     dumps) cp --backup=numbered tests/cases/*/*-dumps/* tests/cases/watchdog/ras-* tests/cases/rig/torchrun-{worker,chained}.log "$2" ;;
     messages) echo '{"arguments":["a"],"task":true,"changes":[{"name":"A","value":"1"}],"settings":[]}' >"$2/spawn" ;;
     snapshots) cp tests/snapshots/*.json "$2" ;;
+    inspections) cp tests/inspections/*.json "$2" ;;
+    memory) printf '%s\0' xdebugpy code str gloo:barrier >"$2/words" ;;
     elf) cc -s -Wl,-z,noseparate-code tests/fuzz/elf_seed.c -o "$2/seed" ;;
   esac
 }

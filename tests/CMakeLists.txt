@@ -16,6 +16,11 @@ target_include_directories(scheduling_benchmark PRIVATE .)
 target_link_libraries(scheduling_benchmark PRIVATE allclear_report)
 set_target_properties(scheduling_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+add_executable(inspecting_benchmark EXCLUDE_FROM_ALL benchmarks/inspecting.cpp support/model_job.cpp)
+target_include_directories(inspecting_benchmark PRIVATE .)
+target_link_libraries(inspecting_benchmark PRIVATE allclear_report)
+set_target_properties(inspecting_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 add_subdirectory(stand_ins)
 
 find_path(CUDA_HEADERS cuda.h PATHS /usr/local/cuda/include)

@@ -115,6 +115,11 @@ def with_podman(lab, image_file):
     return cluster
 
 
+@pytest.fixture(scope="session")
+def pythons():
+    return installed("ALLCLEAR_PYTHONS", "py-spy")
+
+
 @pytest.fixture
 def with_services(broken):
     """A lab whose nodes have firewalld and NetworkManager, neither of them running yet."""

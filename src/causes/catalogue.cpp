@@ -219,10 +219,13 @@ std::string fill_placeholders(const std::string& text, const Placeholders& value
 
 Strings advice(const Cause& cause, std::string_view where, const Placeholders& values) {
   Placeholders known = values;
-  known.insert({{"nodes", "the nodes"}, {"variable", "that variable"}, {"hosts", "HOSTS"}});
-  return mapped(
-      filtered(cause.fixes, [&](const Advice& fix) { return fix.where == where; }),
-      [&](const Advice& fix) { return fill_placeholders(without_unusable_command(fix.text, known), known); });
+  known.insert({{"nodes", "the nodes"}, {"variable", "that variable"}});
+  const auto fill = [&](const Advice& fix) {
+    const bool lacks_hosts = contains(fix.text, " {hosts}") && !known.contains("hosts");
+    const std::string text = lacks_hosts ? replaced(fix.text, " {hosts}", "") + kWithTheNodes : fix.text;
+    return fill_placeholders(without_unusable_command(text, known), known);
+  };
+  return mapped(filtered(cause.fixes, [&](const Advice& fix) { return fix.where == where; }), fill);
 }
 
 Strings advice(std::string_view cause, std::string_view where, const Placeholders& values) {

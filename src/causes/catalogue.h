@@ -78,6 +78,9 @@ using Placeholders = std::map<std::string, std::string>;
 // A placeholder without a value is shown in capitals.
 std::string fill_placeholders(const std::string& text, const Placeholders& values);
 
+// Ends a command whose hosts aren't known.
+inline constexpr const char* kWithTheNodes = "  # with the job's nodes";
+
 // A cause's fixes for one case. A command whose values are unknown is left out, if the advice stands
 // without it.
 Strings advice(const Cause& cause, std::string_view where, const Placeholders& values);

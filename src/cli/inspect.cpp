@@ -27,6 +27,7 @@ Diagnosis diagnose_unreached(const Snapshot& cluster) {
 }
 
 int report_inspection(const InspectOptions& options, Inspection inspection) {
+  if (options.redact) inspection = redacted(std::move(inspection), random_hex(16));
   const inspect::Judgement judgement(inspection);
   const Diagnosis unreached = diagnose_unreached(inspection.cluster);
   std::string text = options.json ? inspection_json(judgement, unreached)
@@ -35,17 +36,23 @@ int report_inspection(const InspectOptions& options, Inspection inspection) {
   int status = print(text, judgement.verdict == explain::LogVerdict::clear ? 0 : kExitFailed);
   if (const Status saved = options.save ? save_inspection(inspection, *options.save) : Done{}; !saved)
     status = complain(saved.error().within("--save"));
+  if (const Status written =
+          options.html ? replace_file(*options.html, inspection_html(judgement, unreached)) : Done{};
+      !written)
+    status = complain(written.error().within("--html"));
   return status;
 }
 
 int inspect_cluster(Cluster& cluster, const InspectOptions& options) {
+  const Access& access = options.target.access;
   double start = now();
   Snapshot nodes{.nodes = reach_and_survey(
                      cluster, {.gpus = false, .libraries = false, .mpi = false, .processes = false}),
                  .controller = this_controller()};
   cluster.stop_showing_activity();
   Inspector inspector(cluster, std::move(nodes),
-                      {.request = {.seconds = options.seconds.value_or(kLookSeconds), .sudo = options.sudo},
+                      {.request = {.seconds = options.seconds.value_or(kLookSeconds),
+                                   .sudo = access.sudo && access.container.empty()},
                        .ask_password = ask_sudo_password});
   while (auto inspection = inspector.look()) {
     inspection->cluster.seconds = now() - start;

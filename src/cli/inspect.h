@@ -7,7 +7,6 @@ namespace allclear {
 struct InspectOptions {
   TargetOptions target;
   std::optional<double> seconds;
-  bool sudo = false;
   bool watch = false;
   bool json = false;
   bool redact = false;

@@ -2,6 +2,7 @@
 
 #include "cluster/delivery.h"
 #include "inspect/judgement.h"
+#include "model/dates.h"
 
 namespace allclear {
 namespace {
@@ -113,6 +114,7 @@ std::optional<Inspection> Inspector::look() {
   is_given_up_ = false;
   Inspection inspection{
       .allclear_inspection = kInspectionFormat, .cluster = nodes_, .look_seconds = task_.request.seconds};
+  inspection.cluster.date = current_date();
   Visits visits;
   for (const NodeId node : nodes_.live_nodes())
     visits[node] = {.task = start_task(cluster_.node(node), "look"), .request = task_.request};

@@ -19,7 +19,7 @@ bool is_plain_word(std::string_view word) {
 
 // One node alone would leave the network unexamined.
 std::string host_arguments(const Strings& nodes) {
-  return nodes.size() < 2 || nodes.size() > kMaxHostArguments ? "HOSTS" : join(nodes, " ");
+  return nodes.size() < 2 || nodes.size() > kMaxHostArguments ? "" : join(nodes, " ");
 }
 
 // Lines that differ only in their numbers say the same.
@@ -100,7 +100,7 @@ LogFinding put_in_words(const Suspect& suspect, const Cause& cause, const Eviden
   }
   Placeholders values = suspect.values;
   if (!suspect.lines.empty()) values.insert(suspect.lines[0]->values.begin(), suspect.lines[0]->values.end());
-  values["hosts"] = host_arguments(nodes);
+  if (const std::string hosts = host_arguments(nodes); !hosts.empty()) values["hosts"] = hosts;
   result.finding.summary = suspect.says.empty() ? cause.meaning : fill_placeholders(suspect.says, values);
   result.finding.fix = fixes_of(suspect, cause, values, result.nodes);
   return result;
@@ -113,12 +113,13 @@ std::string settling_command(const std::vector<const Cause*>& candidates, const 
   if (of_the_job && (candidates[0]->id == "rank-stuck" || timed_out)) return kLookAtStacks;
   if (of_the_job && all(candidates, [](const Cause* cause) { return cause->scope == CauseScope::job; }))
     return "";
-  Strings parts = {"allclear check", host_arguments(nodes)};
+  const std::string hosts = host_arguments(nodes);
+  Strings parts = {hosts.empty() ? "allclear check" : "allclear check " + hosts};
   if (evidence.shows("mpi-connect")) parts.emplace_back("--engine mpi");
   for (const Cause* cause : candidates) {
     if (!cause->check.empty()) add_once(parts, cause->check);
   }
-  return join(parts, " ");
+  return join(parts, " ") + (hosts.empty() ? kWithTheNodes : "");
 }
 
 }  // namespace allclear::explain

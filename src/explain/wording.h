@@ -4,8 +4,7 @@
 
 namespace allclear::explain {
 
-inline constexpr const char* kLookAtStacks =
-    "py-spy dump --pid PID > rankN.txt  # for each rank while it hangs; then: allclear explain rank*.txt";
+inline constexpr const char* kLookAtStacks = "allclear inspect  # with the job's nodes, while it hangs";
 
 // "job.log:12", or "line 12" if there is one source.
 std::string place_of(const Sighting& line, const Evidence& evidence);

@@ -32,6 +32,7 @@ struct Job {
   bool is_judged = true;                // Otherwise too little could be read, and the state is a guess.
   std::optional<double> still_seconds;  // For which nothing has moved, at least.
   Strings remarks;
+  std::vector<int> culprits;  // By number.
 
   [[nodiscard]] Ranks where(const std::function<bool(const Rank&)>& test) const;
   [[nodiscard]] Ranks with(Conduct conduct) const;

@@ -136,6 +136,8 @@ Judgement::Judgement(const Inspection& seen) : inspection(seen), not_checked(see
       job.missing.clear();
     add_gaps_of_job(job, not_checked);
     if (!found) continue;
+    job.culprits = found->ranks;
+    std::ranges::sort(job.culprits);
     Finding& finding = found->finding;
     if (finding.fix.empty()) finding.fix = advice(finding.cause, finding.advice, finding.values);
     findings.push_back(std::move(*found));

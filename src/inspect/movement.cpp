@@ -60,7 +60,9 @@ bool would_show_movement(const Job& job) {
     if (rank->spot().wait == FrameRole::device) return false;
     if (rank->spot().wait == FrameRole::joining || rank->spot().wait == FrameRole::finishing) return true;
     if (look.libraries.mpi) return !look.memory_denied;
-    return look.libraries.gloo && !look.libraries.device && !rank->spot().is_guess;
+    const bool has_peers =
+        any(look.sockets, [&](const SocketLook& socket) { return job.peer(*rank, socket) != nullptr; });
+    return !look.libraries.device && (!rank->spot().is_guess || (has_peers && !rank->spot().frames.empty()));
   });
 }
 

@@ -88,6 +88,7 @@ std::string inspection_json(const inspect::Judgement& judgement, const Diagnosis
                     {"not_checked", gaps_json(judgement.not_checked)},
                     {"processes", Json::array()},
                     {"repairs", Json::array()},
+                    {"date", cluster.date},
                     {"seconds", to_thousandths(cluster.seconds)}});
 }
 

@@ -2,6 +2,7 @@
 
 #include "inspect/movement.h"
 #include "inspect/phrases.h"
+#include "model/dates.h"
 #include "report/terminal_report.h"
 
 namespace allclear {
@@ -103,7 +104,9 @@ std::string inspection_report(const inspect::Judgement& judgement, const Diagnos
   }
   const std::array inks = {Ink::good, Ink::warning, Ink::bad, Ink::warning};
   page.column(2).add(upper(name_of(judgement.verdict)), inks[static_cast<size_t>(judgement.verdict)]);
-  page.add(fmt::format(" ({:.1f} s). {}", judgement.inspection.cluster.seconds, closing_words(judgement)))
+  const Snapshot& cluster = judgement.inspection.cluster;
+  page.add(fmt::format(" ({:.1f} s, {}). {}", cluster.seconds, date_in_words(cluster.date),
+                       closing_words(judgement)))
       .end_line();
   return page.text();
 }

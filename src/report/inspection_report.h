@@ -14,6 +14,9 @@ std::string inspection_report(const inspect::Judgement& judgement, const Diagnos
 std::string inspection_json(const inspect::Judgement& judgement, const Diagnosis& unreached);
 std::string inspection_html(const inspect::Judgement& judgement, const Diagnosis& unreached);
 
+// With stand-ins for users, hosts and addresses, and without the ends of logs.
+Inspection redacted(Inspection inspection, const std::string& key);
+
 // "train.py: 32 ranks on 4 nodes, started by torchrun 3 h ago. Nothing has moved for 11 min."
 std::string job_headline(const inspect::Job& job);
 // What follows the verdict.

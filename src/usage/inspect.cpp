@@ -16,12 +16,13 @@ CLI::App* declare_inspect(CLI::App& app, InspectOptions& options) {
       "  allclear inspect node1 node2 --sudo\n"
       "  allclear inspect node1 node2 --watch");
   std::vector<CLI::Option*> live = add_target_options(*inspect, options.target);
-  for (const char* name : {"--mpirun", "--fabric", "--not-fabric", "--image"}) {
+  for (const char* name :
+       {"--mpirun", "--fabric", "--not-fabric", "--mount", "--container-option", "--image"}) {
     std::erase(live, inspect->get_option(name));
     inspect->remove_option(inspect->get_option(name));
   }
-  live.push_back(inspect->add_flag("--sudo", options.sudo,
-                                   "Read as root, for stacks that are closed and other users' jobs"));
+  inspect->get_option("--sudo")->description(
+      "Read as root, for closed stacks and other users' jobs; with --container, run docker with sudo");
   live.push_back(inspect->add_option("--seconds", options.seconds, "How long to look (default 3)")
                      ->type_name("SECONDS")
                      ->check(CLI::Range(kShortestLookSeconds, kLongestLookSeconds).description("")));

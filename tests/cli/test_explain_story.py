@@ -131,9 +131,10 @@ def test_the_advice_fits_the_exception_and_the_frame_is_the_users(explain, excep
 
 def test_a_log_that_just_stops_gets_its_phase_and_a_command(explain):
     report = explain((CASES / "kinds/p2p-silent.log").read_text())
-    assert (report["stopped"]["phase"], report["settle"]) == ("NCCL connects the ranks", "allclear check HOSTS")
+    assert report["stopped"]["phase"] == "NCCL connects the ranks"
+    assert report["settle"] == "allclear check  # with the job's nodes"
     report = explain(steps(5))
-    assert report["stopped"]["line"].startswith("line 5: ") and report["settle"].startswith("py-spy dump")
+    assert report["stopped"]["line"].startswith("line 5: ") and report["settle"].startswith("allclear inspect")
 
 
 def test_a_row_is_read_around_nccls_own_lines(explain):

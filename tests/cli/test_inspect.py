@@ -18,6 +18,9 @@ FAULTY = [
 ]
 MORE_FAULTY = [
     (Job("torchrun", "sleep", ranks=8, culprit=5), STUCK, "asleep"),
+    (Job("torchrun", "extra", recorder=False), MISMATCH, "waits in broadcast"),
+    (Job("ddp", "uneven", ranks=2, recorder=False), MISMATCH, "waits in barrier"),
+    (Job("ddp", "slow", recorder=False), SLOW, "waits"),
     (Job("torchrun", "loader"), STUCK, "asleep in its data loader"),
     (Job("ddp", "lock", culprit=0), STUCK, "waiting for a lock"),
     (Job("torchrun", "loop", ranks=2), STUCK, "busy"),
@@ -54,6 +57,7 @@ HEALTHY = [
 MORE_HEALTHY = [
     (Job("ddp", "none", ranks=4), "running"),
     (Job("torchrun", "none", ranks=2), "running"),
+    (Job("ddp", "none", recorder=False), "running"),
     (Job("torchrun", "evaluation", ranks=2, culprit=0), "running"),
     (Job("torchrun", "server"), "idle"),
     (Job("torchrun", "idle", ranks=2), "idle"),

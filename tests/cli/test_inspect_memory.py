@@ -4,7 +4,6 @@ import json
 import os
 from pathlib import Path
 
-from conftest import installed
 from holdups import PROGRAMS, assert_recorder_is_read, inspect
 
 PYTHONS = ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15"]
@@ -16,8 +15,7 @@ def own_frames(stack):
     return [frame for frame in stack if frame[0] in ("threads.py", "far.py") and frame[2] != "<listcomp>"]
 
 
-def test_python_stacks_of_every_version(lab, tmp_path):
-    pythons = installed("ALLCLEAR_PYTHONS")
+def test_python_stacks_of_every_version(lab, pythons, tmp_path):
     cluster = lab("healthy", visible=[pythons, tmp_path])
     programs = {version: pythons / version / "bin/python" for version in PYTHONS}
     programs["Debian's"] = "/usr/bin/python3"

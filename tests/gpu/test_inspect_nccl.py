@@ -14,9 +14,9 @@ def needs_pytorch(needs_gpu):
     pytest.importorskip("torch")
 
 
-def looked_into(lab, job, directory, more=""):
+def looked_into(lab, job, directory):
     cluster = lab(TWO_NODES, visible=[directory])
-    start(cluster, job, directory, sys.executable, prologue=f"{NCCL} {more}")
+    start(cluster, job, directory, sys.executable, prologue=NCCL)
     cluster.sh("sleep 2")
     return inspect(cluster, f"--save {directory}/saved.json")
 
@@ -33,13 +33,13 @@ def test_names_the_rank_and_the_line(lab, tmp_path, job, cause):
 
 
 def test_a_stuck_rank_without_the_recorder(lab, tmp_path):
-    job = Job("torchrun", "sleep", ranks=2)
-    (finding,) = looked_into(lab, job, tmp_path, "TORCH_FR_BUFFER_SIZE=0")["findings"]
+    job = Job("torchrun", "sleep", ranks=2, recorder=False)
+    (finding,) = looked_into(lab, job, tmp_path)["findings"]
     assert (finding["cause"], finding["ranks"], finding["location"]["line"]) == ("rank-stuck", [1], job.line[1])
 
 
 def test_nccl_is_asked_where_nothing_else_tells(lab, tmp_path):
-    (finding,) = looked_into(lab, Job("torchrun", "extra", ranks=2), tmp_path, "TORCH_FR_BUFFER_SIZE=0")["findings"]
+    (finding,) = looked_into(lab, Job("torchrun", "extra", ranks=2, recorder=False), tmp_path)["findings"]
     assert finding["cause"] == "collective-mismatch" and "RAS" in " ".join(finding["evidence"])
 
 

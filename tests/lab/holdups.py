@@ -21,9 +21,10 @@ class Job:
     ranks: int = 3
     culprit: int = 1
     nodes: int = 2
+    recorder: bool = True
 
     def __str__(self):
-        return f"{self.program}-{self.fault}-{self.ranks}on{self.nodes}"
+        return f"{self.program}-{self.fault}-{self.ranks}on{self.nodes}{'' if self.recorder else '-unrecorded'}"
 
     @property
     def sources(self):
@@ -35,7 +36,8 @@ class Job:
         """The file and line that a comment marks with the fault."""
         for source in self.sources:
             for number, text in enumerate(source.read_text().splitlines(), 1):
-                if self.fault in re.split(r"  (?:#|//|!) ", text)[-1].split() and re.search(r"\S  (#|//|!) ", text):
+                comment = re.search(r"\S  +(?:#|//|!) ([a-z -]+)$", text)
+                if comment and self.fault in comment[1].split():
                     return source.name, number
         return None
 
@@ -75,6 +77,7 @@ def commands(job, directory, python):
 
 def start(cluster, job, directory, python=None, prologue=""):
     """Returns once the fault has set in."""
+    prologue += f"\nexport TORCH_FR_BUFFER_SIZE={2000 * job.recorder}"
     for node, command in enumerate(commands(job, directory, python), 1):
         script = directory / f"start-{node}"
         script.write_text(f"exec &> {directory}/log-{node} < /dev/null\ncd {PROGRAMS}\n{prologue}\n{command}\n")

@@ -43,7 +43,7 @@ std::string function_name(std::string_view symbol) {
       name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr,
       std::free);
   const std::string text = demangled ? replaced(demangled.get(), "(anonymous namespace)::", "") : name;
-  return text.substr(0, std::min(text.find('('), kMaxFunctionBytes));
+  return text.substr(0, std::min(text.find_first_of("(<"), kMaxFunctionBytes));
 }
 
 bool is_interpreter(const std::string& path) {

@@ -16,7 +16,7 @@ constexpr std::array kBackends = {
     Backend{"pt_gloo_runloop", "libtorch_cpu.so", "_ZTVN4c10d16ProcessGroupGlooE"},
     Backend{"pt_nccl_watchdg", "libtorch_cuda.so", "_ZTVN4c10d16ProcessGroupNCCLE"}};
 constexpr size_t kSearchedStackBytes = size_t{8} << 10;
-constexpr size_t kMaxSearchedThreads = 64;
+constexpr size_t kMaxSearchedThreads = 512;
 constexpr size_t kTableHeaderBytes = 16;
 constexpr int kMaxGroupSize = 1 << 20;
 
@@ -44,6 +44,7 @@ std::optional<GroupMembership> group_on_stack(const ProcessMemory& memory, Addre
 std::optional<GroupMembership> read_process_group(pid_t pid, const AddressSpace& space,
                                                   const ProcessMemory& memory) {
   if (!is_recorder_known(pytorch_version(space))) return std::nullopt;
+  const std::string process_name = ThreadFiles(pid, pid).name();
   std::optional<GroupMembership> largest;
   for (const Backend& backend : kBackends) {
     const Module* library = space.module(backend.library);
@@ -51,7 +52,10 @@ std::optional<GroupMembership> read_process_group(pid_t pid, const AddressSpace&
     size_t searched = 0;
     for (const auto& ids : thread_ids(pid)) {
       const ThreadFiles thread(pid, ids.second);
-      if (table == 0 || thread.name() != backend.thread || ++searched > kMaxSearchedThreads) continue;
+      // In older versions, a thread has only its process's name.
+      const bool may_serve =
+          thread.name() == backend.thread || (thread.name() == process_name && thread.tid() != pid);
+      if (table == 0 || !may_serve || ++searched > kMaxSearchedThreads) continue;
       const auto call = thread.system_call();
       const auto group = call ? group_on_stack(memory, call->stack_pointer, table) : std::nullopt;
       if (group && (!largest || group->size > largest->size)) largest = group;

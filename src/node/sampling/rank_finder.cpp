@@ -40,6 +40,26 @@ bool holds(const Strings& open_files, std::string_view prefix) {
   return any(open_files, [&](const std::string& path) { return path.starts_with(prefix); });
 }
 
+// Before PyTorch 2.11, Gloo's threads have no names. One of them waits for 64 events, 10 ms at a time.
+bool has_unnamed_gloo_loop(const Candidate& candidate) {
+  const ProcessEntry& process = candidate.found.entry;
+  constexpr int kAttempts = 10;
+  bool some_ran = true;
+  for (int attempt = 0; attempt < kAttempts && std::exchange(some_ran, false); ++attempt) {
+    if (attempt > 0) usleep(2000);
+    for (const auto& ids : thread_ids(process.pid)) {
+      const ThreadFiles thread(process.pid, ids.second);
+      if (thread.tid() == process.pid || thread.name() != process.name) continue;
+      some_ran |= thread.state() == ThreadState::running;
+      const std::string waits_in = thread.kernel_function();
+      if (!contains(waits_in, "epoll") && !contains(waits_in, "ep_poll")) continue;
+      const auto call = thread.system_call();
+      if (call ? call->arguments[2] == 64 && call->arguments[3] == 10 : candidate.is_marked()) return true;
+    }
+  }
+  return false;
+}
+
 void find_libraries(const AddressSpace& space, bool is_python, Candidate& candidate) {
   const pid_t pid = candidate.found.entry.pid;
   const std::string descriptors = fmt::format("/proc/{}/fd/", pid);
@@ -50,7 +70,8 @@ void find_libraries(const AddressSpace& space, bool is_python, Candidate& candid
   const bool has_worker_title =
       any(kTitles, [&](const char* title) { return candidate.found.arguments[0].starts_with(title); });
   RankLibraries& libraries = candidate.found.libraries;
-  libraries.gloo = has(threads, "gloo_tcp_loop") || has(threads, "pt_gloo_runloop");
+  libraries.gloo = has(threads, "gloo_tcp_loop") || has(threads, "pt_gloo_runloop") ||
+                   (space.module("libtorch_cpu") != nullptr && has_unnamed_gloo_loop(candidate));
   candidate.has_threads_of_a_group = libraries.gloo || has_watchdog;
   // PyTorch links NCCL, and often MPI, whether they are used or not.
   const bool may_use_device =

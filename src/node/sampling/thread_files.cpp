@@ -110,9 +110,11 @@ std::optional<SystemCall> ThreadFiles::system_call() const {
   // "number arguments... stack-pointer program-counter", or "running".
   const Strings fields = words(reread(syscall_));
   if (fields.size() < 3) return std::nullopt;
-  const auto number = [&](size_t index) { return std::strtoull(fields[index].c_str(), nullptr, 16); };
+  const auto number = [&](size_t index) {
+    return index < fields.size() ? std::strtoull(fields[index].c_str(), nullptr, 16) : 0;
+  };
   return SystemCall{.number = parse_integer(fields[0]).value_or(-1),
-                    .arguments = {number(1), number(2)},
+                    .arguments = {number(1), number(2), number(3), number(4)},
                     .stack_pointer = number(fields.size() - 2),
                     .program_counter = number(fields.size() - 1)};
 }

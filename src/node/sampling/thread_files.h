@@ -16,7 +16,7 @@ struct ThreadCounters {
 // The system call that a thread sleeps in.
 struct SystemCall {
   int64_t number = -1;  // -1 outside of one, as in a page fault.
-  std::array<uint64_t, 2> arguments{};
+  std::array<uint64_t, 4> arguments{};
   Address stack_pointer = 0;
   Address program_counter = 0;
 

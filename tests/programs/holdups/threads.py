@@ -17,8 +17,7 @@ def numbers():
 
 async def serve():
     total = sum(
-        len(each)
-        for each in numbers()
+        len(each) for each in numbers()
     )
     return total
 

@@ -1,0 +1,231 @@
+#include "inspect/judgement.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "inspect/phrases.h"
+#include "report/inspection_report.h"
+#include "support/model_job.h"
+
+namespace allclear::inspect {
+namespace {
+
+using testing::HasSubstr;
+
+const RankLibraries kGloo{.gloo = true};
+const RankLibraries kMpi{.mpi = true};
+const RankLibraries kNccl{.device = true, .nccl_version = "2.28.9", .ras_port = 28028};
+const Stand kOnGpu{{"/usr/lib/libcuda.so.1 cuStreamSynchronize", "/work/train.py:25:step"}, ""};
+const Stand kComputing{{"/work/solver solver.c:12:relax"}, ""};
+
+Stand in_mpi(const std::string& call, int line) {
+  return {{"/usr/lib/libmpi.so P" + call, fmt::format("/work/solver solver.c:{}:main", line)}, ""};
+}
+
+Stand for_share(Stand stand, double share) {
+  stand.share = share;
+  return stand;
+}
+
+// Such as "broken hung rank-stuck rank 2 line 15".
+std::string reading_of(const Inspection& inspection) {
+  const Judgement judgement(inspection);
+  std::string text = name_of(judgement.verdict);
+  for (const Job& job : judgement.jobs) text += job.is_judged ? " " + name_of(job.state) : "";
+  for (const JobFinding& found : judgement.findings) {
+    text += " " + found.finding.cause + (found.ranks.empty() ? "" : " " + numbers_text(found.ranks));
+    if (found.location) text += fmt::format(" line {}", found.location->line);
+  }
+  return text;
+}
+
+// Eight steps, the last of which ends with the look. Rank 1 is late for each.
+void record_steps(ModelJob& job, int ranks, double step_seconds, double late_seconds) {
+  for (int step = 8; step > 0; --step) {
+    for (int rank = 0; rank < ranks; ++rank)
+      job.record(rank, "all_reduce", step * step_seconds - (rank == 1 ? late_seconds : 0), true);
+  }
+}
+
+TEST(KnownFrames, FitTheirSamples) {
+  for (const KnownFrame& known : known_frames()) {
+    for (const std::string& sample : known.matches) {
+      const size_t space = sample.rfind(' ');
+      EXPECT_TRUE(known.is_of_kernel ? known.function.fits(sample)
+                                     : known.file.fits(sample.substr(0, space)) &&
+                                           known.function.fits(sample.substr(space + 1)))
+          << sample;
+    }
+  }
+}
+
+TEST(Inspect, NamesAnyRankThatStaysAwayEvenIfMostDo) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 30; ++round) {
+    const int ranks = 2 + static_cast<int>(random() % 15);
+    ModelJob job(ranks, 1, kGloo, {kInAllReduce});
+    std::vector<int> culprits;
+    for (int rank = 1; rank < ranks; ++rank) {
+      if (rank == ranks - 1 || random() % 2 == 0) culprits.push_back(rank);
+    }
+    for (const int rank : culprits) job.stand(rank, {kAsleep});
+    EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck " + numbers_text(culprits) + " line 15");
+  }
+}
+
+TEST(Inspect, FollowsAPipelineToItsStuckStage) {
+  ModelJob job(4, 4, kMpi, {in_mpi("MPI_Recv", 30)});
+  job.stand(0, {in_mpi("MPI_Send", 32)});
+  job.stand(1, {kComputing});
+  EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 1 line 12");
+}
+
+TEST(Inspect, AMasterThatWaitsForItsWorkersIsNoHang) {
+  ModelJob job(4, 4, kMpi, {kComputing});
+  job.stand(0, {in_mpi("MPI_Recv", 30)});
+  EXPECT_EQ(reading_of(job.inspection), "clear running");
+}
+
+TEST(Inspect, AJobThatIsAlwaysInMpiHangsOnlyIfNothingPasses) {
+  ModelJob job(2, 2, kMpi, {in_mpi("MPI_Allreduce", 30)});
+  job.rank(0).shared_memory_changed = true;
+  EXPECT_EQ(reading_of(job.inspection), "clear running");
+  job.rank(0).shared_memory_changed = false;
+  EXPECT_EQ(reading_of(job.inspection), "broken hung unexplained");
+}
+
+TEST(Inspect, RanksThatAllWaitForTheirGpusAreNeitherClearedNorBlamedWithoutASign) {
+  ModelJob job(2, 1, kNccl, {kOnGpu});
+  EXPECT_EQ(reading_of(job.inspection), "unknown");
+  job.node_of(0).gpus = {{.busy = 1, .memory_busy = 0.4, .megahertz = 1900, .top_megahertz = 1980}};
+  EXPECT_EQ(reading_of(job.inspection), "clear running");
+  job.node_of(1).gpus = {{.busy = 1, .megahertz = 700, .top_megahertz = 1980}};
+  EXPECT_EQ(reading_of(job.inspection), "degraded slow rank-slow rank 1");
+}
+
+TEST(Inspect, AsksNcclOnlyWhereThatIsSafe) {
+  const auto is_asked = [](const std::function<void(ModelJob&)>& change) {
+    ModelJob job(4, 2, kNccl, {kOnGpu});
+    change(job);
+    const Judgement judgement(job.inspection);
+    return safe_way_to_nccl(judgement.jobs.at(0)) != nullptr;
+  };
+  EXPECT_TRUE(is_asked([](ModelJob&) {}));
+  EXPECT_FALSE(is_asked([](ModelJob& job) { job.rank(3).libraries.nccl_version = "2.26.2"; }));
+  EXPECT_FALSE(is_asked([](ModelJob& job) { job.rank(3).libraries.nccl_version = ""; }));
+  EXPECT_FALSE(is_asked([](ModelJob& job) { job.remove(3); }));
+  EXPECT_FALSE(is_asked([](ModelJob& job) { job.connect(0, 3, 5).unanswered = true; }));
+  EXPECT_FALSE(is_asked([](ModelJob& job) {
+    job.stand(3, {{{"/usr/lib/libnccl.so.2 ncclCommInitRank", "/work/train.py:5:main"}, ""}});
+  }));
+}
+
+TEST(Inspect, OfTwoRanksTheOneThatLeavesItsRoutineIsBlamed) {
+  for (const int culprit : {0, 1}) {
+    ModelJob job(2, 1, kGloo, {kInAllReduce});
+    for (const int rank : {0, 1}) {
+      for (const double age : {103, 102, 101}) job.record(rank, "all_reduce", age, true);
+      job.record(rank, "all_reduce", 100, false, rank == culprit ? 33 : 20).elements =
+          rank == culprit ? 16 : 8;
+    }
+    EXPECT_EQ(reading_of(job.inspection),
+              fmt::format("broken hung collective-mismatch rank {} line 33", culprit));
+    EXPECT_EQ(Judgement(job.inspection).jobs[0].still_seconds, 100);
+  }
+}
+
+TEST(Inspect, LongStepsAreNoHang) {
+  ModelJob job(2, 1, kGloo, {kInAllReduce});
+  job.stand(1, {kAsleep});
+  for (const double age : {65, 55, 45, 35, 25, 15}) {
+    job.record(0, "all_reduce", age, true);
+    job.record(1, "all_reduce", age - 7, true);
+  }
+  job.record(0, "all_reduce", 5, false);
+  EXPECT_EQ(reading_of(job.inspection), "degraded slow rank-slow rank 1 line 15");
+}
+
+TEST(Inspect, AClockThatIsAheadMakesNoRankSlow) {
+  ModelJob job(3, 1, kGloo, {for_share(kAsleep, 0.9), for_share(kInAllReduce, 0.1)});
+  record_steps(job, 3, 2, 0.8);
+  job.node_of(1).clock_offset = 0.8;
+  EXPECT_EQ(reading_of(job.inspection), "clear running");
+}
+
+TEST(Inspect, ARankThatOnlyStandsInLineIsNamedOnlyWithAReason) {
+  const Stand working{{"/work/train.py:12:step"}, ""};
+  ModelJob job(3, 1, kGloo, {for_share(working, 0.5), for_share(kInAllReduce, 0.5)});
+  job.stand(1, {for_share(working, 0.96), for_share(kInAllReduce, 0.04)});
+  job.rank(1).process.threads[0].cpu_seconds = 1.5;
+  job.rank(1).process.threads[0].queued_seconds = 1.4;
+  EXPECT_EQ(reading_of(job.inspection), "clear running");
+  job.node_of(1).neighbours = {{77, "tar", 1}};
+  EXPECT_EQ(reading_of(job.inspection), "degraded slow rank-slow rank 1 line 12");
+  EXPECT_THAT(Judgement(job.inspection).findings[0].finding.evidence[0], HasSubstr("tar (pid 77)"));
+}
+
+TEST(Inspect, RanksThatAreAllBoundToOneCpu) {
+  ModelJob job(4, 4, kGloo, {{{"/work/train.py:12:step"}, "", 0.8}, for_share(kInAllReduce, 0.2)});
+  for (RankLook& rank : job.node_of(0).ranks) rank.process.threads[0].queued_seconds = 6;
+  EXPECT_EQ(reading_of(job.inspection), "clear running");
+  for (RankLook& rank : job.node_of(0).ranks) std::tie(rank.cpus, rank.cpu_count) = std::pair("0", 1);
+  EXPECT_EQ(reading_of(job.inspection), "degraded slow rank-slow ranks 0-3 line 12");
+}
+
+TEST(Inspect, ARankIsDeadOnlyIfItsNodeWasLookedAt) {
+  ModelJob job(4, 2, kGloo, {kInAllReduce});
+  job.connect(0, 2, 100);
+  job.remove(3);
+  EXPECT_EQ(reading_of(job.inspection), "broken hung rank-died rank 3");
+  job.inspection.looks.pop_back();
+  job.inspection.cluster.nodes.pop_back();
+  EXPECT_EQ(reading_of(job.inspection), "unknown");
+}
+
+TEST(Inspect, ARankThatNeverJoinsGetsAMinute) {
+  ModelJob job(4, 2, {},
+               {{{"/env/site-packages/torch/distributed/distributed_c10d.py:1:init_process_group",
+                  "/work/train.py:5:main"},
+                 "do_sys_poll"}});
+  job.remove(3);
+  EXPECT_EQ(reading_of(job.inspection), "broken hung rank-missing rank 3");
+  job.rank(2).age_seconds = 20;
+  EXPECT_EQ(reading_of(job.inspection), "clear starting");
+}
+
+TEST(Inspect, WithoutStacksTheRankThatFellSilentFirstIsNamed) {
+  ModelJob job(3, 1, kGloo, {{{}, "futex_wait_queue"}});
+  for (const int rank : {0, 1, 2}) job.connect(rank, (rank + 1) % 3, 100);
+  EXPECT_EQ(reading_of(job.inspection), "unknown");
+  for (SocketLook& socket : job.rank(2).sockets) socket.seconds_since_sent += 0.05;
+  EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 2");
+}
+
+TEST(Inspect, AnIdleServerIsNotBlamed) {
+  ModelJob job(
+      2, 2, kNccl,
+      {{{"/env/site-packages/vllm/distributed/device_communicators/shm_broadcast.py:400:acquire_read"}, ""}});
+  EXPECT_EQ(reading_of(job.inspection), "clear idle");
+}
+
+TEST(Inspect, TheReportOnManyRanksFitsAScreenAndKeepsTextAsText) {
+  ModelJob job(1024, 8, kGloo, {kInAllReduce});
+  for (int rank = 7; rank < 1024; rank += 50)
+    job.stand(rank, {{{fmt::format("/work/\033[2J<script>.py:{}:step", rank)}, "hrtimer_nanosleep"}});
+  const Judgement judgement(job.inspection);
+  const std::string report = inspection_report(judgement, {}, {.width = 80});
+  EXPECT_LE(lines(report).size(), 24U) << report;
+  EXPECT_FALSE(contains(report, "\033"));
+  EXPECT_FALSE(contains(inspection_html(judgement, {}), "<script>"));
+}
+
+TEST(Inspect, AStoredInspectionWithAFrameOutOfRangeIsRefused) {
+  ModelJob job(2, 1, kGloo, {kInAllReduce});
+  EXPECT_TRUE(parse_inspection(encode(job.inspection)));
+  job.rank(1).process.frames.clear();
+  EXPECT_THAT(parse_inspection(encode(job.inspection)).error().message, HasSubstr("damaged"));
+}
+
+}  // namespace
+}  // namespace allclear::inspect
