@@ -20,6 +20,8 @@ JobFinding blame_absent(const Job& job, const Ranks& culprits, FrameRoles& roles
 std::optional<JobFinding> find_clean_up(const Job& job, FrameRoles& roles);
 std::optional<JobFinding> find_dead_link(const Job& job);
 std::optional<JobFinding> find_mismatch(const Job& job, FrameRoles& roles);
+// From what NCCL's RAS has answered.
+std::optional<JobFinding> find_odd_launch_count(const Job& job, std::string_view status);
 // Where no stack could be read.
 std::optional<JobFinding> find_absent_without_stacks(const Job& job);
 

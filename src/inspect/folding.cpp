@@ -12,7 +12,8 @@ std::string still_doing(const Rank& rank) {
 }
 
 std::string moving_doing(const Spot& spot) {
-  if (!spot.wait) return "working";
+  if (!spot.wait) return spot.is_running() ? "busy" : "asleep";
+  if (spot.wait == FrameRole::device) return "waiting for the GPU";
   return spot.operation.empty() ? "waiting" : "waiting in " + spot.operation;
 }
 

@@ -202,12 +202,16 @@ class Judge {
     Found found = find_clean_up(job_, roles_);
     if (!found) found = find_dead_link(job_);
     if (!found) found = find_mismatch(job_, roles_);
+    for (const NcclStatus& status : inspection_.nccl) {
+      const auto is_asked = [&](const Rank& rank) { return rank.node->node == status.node && rank.look->process.pid == status.pid; };
+      if (!found && any(job_.ranks, is_asked)) found = find_odd_launch_count(job_, status.text);
+    }
     if (!found && job_.missing.empty()) found = find_absent_without_stacks(job_);
     if (found) return hang(std::move(*found));
     if (!job_.with(Conduct::unseen).empty() || !job_.missing.empty())
       return give_up("All ranks that were seen wait. Whom they wait for may be among the rest.");
     if (!would_show_movement(job_))
-      return give_up("No rank differs, and whether they work or wait in vain can't be seen.");
+      return give_up("All ranks seem to wait, but whether their work goes on meanwhile can't be seen.");
     Finding finding{.cause = "unexplained",
                     .severity = Severity::error,
                     .confidence = Confidence::observed,

@@ -10,17 +10,14 @@ namespace {
 constexpr double kRendezvousSeconds = 60;
 constexpr size_t kMaxReadLogs = 256;
 
-// What the ends of the job's logs and NCCL's RAS say, if they settle anything.
-std::optional<explain::LogFinding> read_logs(const Job& job, const Inspection& inspection) {
+// What the ends of the job's logs say, if they settle anything.
+std::optional<explain::LogFinding> read_logs(const Job& job) {
   std::map<std::string, const std::string*> texts;
   for (const Rank& rank : job.ranks) {
     const int pid = rank.look->process.pid;
     for (const LogEnd& log : rank.node->logs) {
       if (has(log.pids, pid) && !log.text.empty() && texts.size() < kMaxReadLogs)
         texts[rank.node_name + ":" + log.path] = &log.text;
-    }
-    for (const NcclStatus& status : inspection.nccl) {
-      if (status.node == rank.node->node && status.pid == pid) texts["NCCL's RAS"] = &status.text;
     }
   }
   if (texts.empty()) return std::nullopt;
@@ -37,29 +34,10 @@ std::optional<explain::LogFinding> read_logs(const Job& job, const Inspection& i
   return std::move(findings[0]);
 }
 
-// What was seen comes first. A log may hold errors that the job has long got over.
-void add_logs(Job& job, const Inspection& inspection, std::optional<JobFinding>& found) {
-  const bool has_no_culprit = !found || found->finding.cause == "unexplained";
-  const bool has_ras = any(inspection.nccl, [&](const NcclStatus& status) {
-    return any(job.ranks, [&](const Rank& rank) {
-      return rank.node->node == status.node && rank.look->process.pid == status.pid;
-    });
-  });
-  const auto logged =
-      job.state == JobState::hung || (!job.is_judged && has_ras) ? read_logs(job, inspection) : std::nullopt;
-  if (!logged) return;
-  if (!has_no_culprit)
-    return found->finding.evidence.push_back("From the job's log: " + logged->finding.summary);
-  found = JobFinding{.finding = logged->finding,
-                     .ranks = mapped(logged->ranks, [](int64_t rank) { return static_cast<int>(rank); })};
-  found->finding.confidence = Confidence::likely;
-  for (const Rank& rank : job.ranks) {
-    if (has(found->ranks, rank.number)) add_once(found->finding.nodes, rank.node->node);
-  }
-  job.state = JobState::hung;
-  job.is_judged = true;
-  job.still_seconds = job.still_seconds.value_or(inspection.look_seconds);
-  job.remarks.clear();
+// A log may hold errors that the job has long got over, so it is only evidence.
+void add_logs(const Job& job, Finding& finding) {
+  const auto logged = job.state == JobState::hung ? read_logs(job) : std::nullopt;
+  if (logged) finding.evidence.push_back(fmt::format("The end of the job's log points to {}: {}", logged->finding.cause, logged->finding.summary));
 }
 
 // A launcher without ranks waits for its peers, unless its ranks are on other nodes.
@@ -131,7 +109,6 @@ Judgement::Judgement(const Inspection& seen) : inspection(seen), not_checked(see
   jobs = find_jobs(inspection, roles);
   for (Job& job : jobs) {
     std::optional<JobFinding> found = judge_job(job, inspection, roles);
-    add_logs(job, inspection, found);
     if (found && (found->finding.cause == "rank-died" || found->finding.cause == "rank-missing"))
       job.missing.clear();
     add_gaps_of_job(job, not_checked);
@@ -139,6 +116,7 @@ Judgement::Judgement(const Inspection& seen) : inspection(seen), not_checked(see
     job.culprits = found->ranks;
     std::ranges::sort(job.culprits);
     Finding& finding = found->finding;
+    add_logs(job, finding);
     if (finding.fix.empty()) finding.fix = advice(finding.cause, finding.advice, finding.values);
     findings.push_back(std::move(*found));
   }
@@ -163,7 +141,7 @@ const Rank* safe_way_to_nccl(const Job& job) {
                                 !rank.spot().frames.empty() && !has_lost_peer &&
                                 version_numbers(rank.look->libraries.nccl_version) >= first_safe;
                        });
-  return is_open_question && is_safe && !job.ranks.empty() ? job.ranks.data() : nullptr;
+  return !job.is_judged && is_safe && !job.ranks.empty() ? job.ranks.data() : nullptr;
 }
 
 }  // namespace allclear::inspect

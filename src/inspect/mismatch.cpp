@@ -1,6 +1,7 @@
 #include "explain/waits.h"
 #include "inspect/blame.h"
 #include "inspect/phrases.h"
+#include "inspect/movement.h"
 
 namespace allclear::inspect {
 namespace {

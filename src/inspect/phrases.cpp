@@ -31,7 +31,7 @@ std::string manner_text(const Spot& spot) {
   const bool names_a_file = spot.place->file.starts_with('/') || spot.place->file == "stdin";
   if (names_a_file || roles.has(FrameRole::file)) return file_text(spot);
   if (spot.place->state == ThreadState::in_kernel) return "blocked in the kernel";
-  if (roles.has(FrameRole::loader) && !roles.has(FrameRole::loader_worker)) return "waiting for a worker";
+  if (roles.has(FrameRole::loader) && !roles.has(FrameRole::loader_worker)) return "waiting for a batch";
   if (roles.has(FrameRole::child)) return "waiting for a child process";
   if (roles.has(FrameRole::queue)) return "waiting for a queue";
   if (roles.has_any({FrameRole::joining_thread, FrameRole::exiting})) return "waiting for another thread";
@@ -55,6 +55,7 @@ std::string numbers_text(const std::vector<int>& numbers) {
     while (to + 1 < numbers.size() && numbers[to + 1] == numbers[to] + 1) ++to;
     if (ranges.size() == kMaxRanges)
       return fmt::format("ranks {} and {} more", join(ranges, ", "), numbers.size() - from);
+    if (to == from + 1) to = from;
     ranges.push_back(from == to ? std::to_string(numbers[from])
                                 : fmt::format("{}-{}", numbers[from], numbers[to]));
   }

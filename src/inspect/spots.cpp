@@ -30,8 +30,9 @@ bool is_users(const CodeFrame& frame, const RankLook& rank, const Roles& roles) 
 // MPI's own spelling, from that of a profiling or Fortran symbol.
 std::string operation_named(const CodeFrame& frame) {
   std::string name = lower(frame.function);
-  const size_t start = name.find("mpi_");
-  if (is_python(frame) || start > 1) return contains(name, "::") ? "" : frame.function;
+  const size_t start = name.rfind("mpi_");
+  if (is_python(frame) || name.starts_with("nccl")) return frame.function;
+  if (start == std::string::npos || contains(name, "_request_") || contains(name, "_coll_") || contains(name, "_sync_")) return "";
   name = name.substr(start + 4, name.find_last_not_of('_') - start - 3);
   for (const std::string_view suffix : {"_f08ts", "_f08", "_f", "_c"}) {
     if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());

@@ -1,5 +1,7 @@
 #include "report/inspection_report.h"
 
+#include <span>
+
 #include "inspect/movement.h"
 #include "inspect/phrases.h"
 #include "model/dates.h"

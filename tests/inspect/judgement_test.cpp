@@ -121,6 +121,21 @@ TEST(Inspect, AsksNcclOnlyWhereThatIsSafe) {
   }));
 }
 
+TEST(Inspect, NcclsCountsAreTakenByProcessAndNotByItsOwnNumbers) {
+  ModelJob job(4, 2, kNccl, {kOnGpu});
+  job.connect(0, 3, 0);
+  job.inspection.nccl = {{0, 1000,
+                          "  Communicator ranks have different AllReduce operation counts\n"
+                          "  2 ranks have launched up to operation 7\n"
+                          "  Rank 1 has launched up to operation 6 -- GPU 0 managed by process 1003 on node 10.0.0.2\n"}};
+  EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 3");
+  job.inspection.nccl[0].text +=
+      "  Communicator ranks have different Broadcast operation counts\n"
+      "  Rank 1 has launched up to operation 1 -- GPU 0 managed by process 1003 on node 10.0.0.2\n"
+      "  2 ranks have not launched any operations\n";
+  EXPECT_EQ(reading_of(job.inspection), "broken hung collective-mismatch rank 3");
+}
+
 TEST(Inspect, OfTwoRanksTheOneThatLeavesItsRoutineIsBlamed) {
   for (const int culprit : {0, 1}) {
     ModelJob job(2, 1, kGloo, {kInAllReduce});

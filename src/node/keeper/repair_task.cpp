@@ -8,6 +8,7 @@
 #include "node/keeper/address_probe.h"
 #include "node/keeper/keeper.h"
 #include "node/keeper/sudo.h"
+#include "base/environment.h"
 
 namespace allclear {
 namespace {

@@ -44,17 +44,19 @@ constexpr size_t kLatestCalls = 64;
 constexpr size_t kCallsAroundUnfinished = 16;
 constexpr size_t kMaxCallFrames = 24;
 constexpr size_t kMaxNameBytes = 200;
+constexpr uint64_t kMaxVariablesBytes = uint64_t{8} << 20;
 constexpr uint64_t kMaxDimensions = 16;
 
-// A library's zero-initialised variables begin in its last region, and go on in an anonymous one.
+// Its writable regions, and the anonymous ones that follow those and hold the zero-initialised variables.
+// A wheel that has been patched has a further region after them.
 std::string static_variables(const AddressSpace& space, const ProcessMemory& memory, const Module& library) {
-  const Region* last = space.region_at(library.end - 1);
-  const Region* rest = space.region_at(library.end);
-  if (last == nullptr || !last->writable) return "";
-  constexpr size_t kMaxAnonymousBytes = size_t{4} << 20;
-  const size_t more =
-      rest != nullptr && rest->path.empty() ? std::min(rest->end - rest->start, kMaxAnonymousBytes) : 0;
-  return memory.bytes(last->start, last->end - last->start + more);
+  std::string variables;
+  for (const Region& region : space.regions()) {
+    const bool is_within = region.start >= library.start && region.start <= library.end;
+    const bool is_its_own = region.path == library.path || region.path.empty();
+    if (is_within && is_its_own && region.writable) variables += memory.bytes(region.start, std::min(region.end - region.start, kMaxVariablesBytes));
+  }
+  return variables;
 }
 
 }  // namespace

@@ -64,8 +64,12 @@ void ProcessSampler::note_wake_ups(Thread& thread, ThreadState state) {
 CallChain ProcessSampler::native_chain(Thread& thread, ThreadState state) {
   if (!native_) native_.emplace(*options_.elfutils, pid_, space_, memory_);
   if (state != ThreadState::running) {
+    const std::string scheduling = thread.files.scheduling();
     const auto call = thread.files.system_call();
-    return call ? native_->unwind(copy_sleeping_stack(*call, memory_)) : CallChain();
+    if (!call) return {};
+    StackCopy stack = copy_sleeping_stack(*call, memory_);
+    const bool has_slept_on = thread.files.system_call() && thread.files.scheduling() == scheduling;
+    return has_slept_on ? native_->unwind(std::move(stack)) : CallChain();
   }
   // A stop makes epoll_wait and some other calls fail. So the thread must never sleep, or only in other
   // calls.

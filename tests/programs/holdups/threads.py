@@ -16,10 +16,10 @@ def numbers():
 
 
 async def serve():
-    total = sum(
-        len(each) for each in numbers()
+    return max(
+        1,
+        sum(len(each) for each in numbers()),
     )
-    return total
 
 
 class Store:
