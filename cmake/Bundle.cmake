@@ -2,7 +2,7 @@
 # looked for in the tree that NEIGHBOUR is in. Every node has its own C and C++ runtime.
 get_filename_component(directory ${MODULE} DIRECTORY)
 get_filename_component(home ${NEIGHBOUR} DIRECTORY)
-string(REGEX REPLACE "/usr/.*" "" root ${home})
+string(REGEX REPLACE "(/usr)?/lib(64)?(/[^/]*-linux-gnu)?$" "" root ${home})
 set(places ${home} ${root}/usr/lib/${TRIPLET} ${root}/lib/${TRIPLET} ${root}/usr/lib64 ${root}/usr/lib /usr/lib/${TRIPLET})
 
 function(bundle file)

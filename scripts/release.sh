@@ -9,9 +9,9 @@ source "$(dirname "$0")/common.sh"
 work=$root/build/release
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/allclear-release
 machines=(x86_64 aarch64)
-# Compiled in, linked in, or beside the Gloo module.
+# Compiled in, linked in, or sent along with the Gloo module or libdw.
 shipped=(libfmt-dev nlohmann-json3-dev libcli11-dev libxxhash-dev libtomlplusplus-dev libre2-dev zlib1g-dev libgloo0
-  libhiredis0.14 libibverbs1 libnl-3-200 libnl-route-3-200)
+  libhiredis0.14 libibverbs1 libnl-3-200 libnl-route-3-200 libdw1 libelf1 liblzma5 libbz2-1.0 zlib1g)
 declare -A debian_name=([x86_64]=amd64 [aarch64]=arm64) other=([x86_64]=aarch64 [aarch64]=x86_64)
 version=$(sed -n 's/^project(allclear VERSION \([0-9.]*\).*/\1/p' "$root/CMakeLists.txt")
 
@@ -30,7 +30,8 @@ get_libraries() {
   local apt=(apt-get -qq -o "APT::Architecture=${debian_name[$1]}" -o "APT::Architectures=${debian_name[$1]}"
     -o "Dir::State::Lists=$draft/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$draft")
   "${apt[@]}" update || true  # A third-party source may be broken.
-  (cd "$draft" && "${apt[@]}" download "${shipped[@]}" libgloo-dev libibverbs-dev libgtest-dev libgmock-dev linux-libc-dev)
+  (cd "$draft" && "${apt[@]}" download "${shipped[@]}" libgloo-dev libibverbs-dev libdw-dev libelf-dev libgtest-dev \
+    libgmock-dev linux-libc-dev)
   dpkg-deb --extract "$draft"/linux-libc-dev_*.deb "$draft/linux" && rm "$draft"/linux-libc-dev_*.deb
   for package in "$draft"/*.deb; do dpkg-deb --extract "$package" "$draft/tree"; done
   # verbs.h needs these; the kernel's other headers are to be the old ones of the compilers.
@@ -50,15 +51,16 @@ cross() {
 build_for() {
   cross "$1" "$tools/compilers/bin/$1-conda-linux-gnu-g++" "$work/$1" allclear -DALLCLEAR_PORTABLE=ON -DALLCLEAR_TESTS=ON
   cross "$1" "$1-linux-gnu-g++" "$work/$1-module" allclear_gloo
-  cp -r "$work/$1-module/gloo" "$work/$1"
+  cmake --build "$work/$1-module" --target allclear_elfutils
+  cp -r "$work/$1-module"/{gloo,elfutils} "$work/$1"
 }
 
-# stage MACHINE PREFIX: an installation, with the other machine's agent and Gloo module.
+# stage MACHINE PREFIX: an installation, with the other machine's agent and libraries.
 stage() {
   local package guest=$2/lib/allclear/${other[$1]}
   cmake --install "$work/$1" --prefix "$2" >/dev/null
-  mkdir -p "$guest" && cp -r "$work/${other[$1]}"/{allclear,gloo} "$guest"
-  cp -r "$work/$1/gloo" "$2/lib/allclear"
+  mkdir -p "$guest" && cp -r "$work/${other[$1]}"/{allclear,gloo,elfutils} "$guest"
+  cp -r "$work/$1"/{gloo,elfutils} "$2/lib/allclear"
   "$tools/compilers/bin/$1-conda-linux-gnu-strip" "$2/bin/allclear" "$2"/lib/allclear/gloo/*
   "$tools/compilers/bin/${other[$1]}-conda-linux-gnu-strip" "$guest/allclear" "$guest"/gloo/*
   mkdir -p "$2/share/man/man1"

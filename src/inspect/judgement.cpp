@@ -37,7 +37,9 @@ std::optional<explain::LogFinding> read_logs(const Job& job) {
 // A log may hold errors that the job has long got over, so it is only evidence.
 void add_logs(const Job& job, Finding& finding) {
   const auto logged = job.state == JobState::hung ? read_logs(job) : std::nullopt;
-  if (logged) finding.evidence.push_back(fmt::format("The end of the job's log points to {}: {}", logged->finding.cause, logged->finding.summary));
+  if (logged)
+    finding.evidence.push_back(fmt::format("The end of the job's log points to {}: {}", logged->finding.cause,
+                                           logged->finding.summary));
 }
 
 // A launcher without ranks waits for its peers, unless its ranks are on other nodes.
@@ -131,8 +133,6 @@ Judgement::Judgement(const Inspection& seen) : inspection(seen), not_checked(see
 // another; and later ones while many are being made. So all ranks must be there, alive, and past their start.
 const Rank* safe_way_to_nccl(const Job& job) {
   const std::vector<int64_t> first_safe = {2, 27, 3};
-  const bool is_open_question =
-      !job.is_judged || (job.state == JobState::hung && job.with(Conduct::absent).empty());
   const bool is_safe = job.is_numbered && job.missing.empty() && all(job.ranks, [&](const Rank& rank) {
                          const bool has_lost_peer = any(
                              rank.look->sockets, [](const SocketLook& socket) { return socket.unanswered; });
