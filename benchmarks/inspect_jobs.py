@@ -28,8 +28,9 @@ def ranks_seen() -> list[dict[str, str]]:
 def beside_py_spy() -> None:
     python = os.environ["ALLCLEAR_PYTORCH"] + "/bin/python"
     for number, node in enumerate(nodes()):
-        output_of("ssh", node, f"GLOO_SOCKET_IFNAME={INTERFACE} PYTHONDONTWRITEBYTECODE=1 setsid -f {python} -m torch.distributed.run"
-                  f" --nnodes 2 --node-rank {number} --nproc-per-node 4 --master-addr node1 {PROGRAMS}/train.py sleep 5 /tmp &> /dev/null")
+        torchrun = f"{python} -m torch.distributed.run --nnodes 2 --node-rank {number} --nproc-per-node 4"
+        job = f"{torchrun} --master-addr node1 {PROGRAMS}/train.py sleep 5 /tmp"
+        output_of("ssh", node, f"GLOO_SOCKET_IFNAME={INTERFACE} PYTHONDONTWRITEBYTECODE=1 setsid -f {job} &> /dev/null")
     while not Path("/tmp/ready-0").exists():
         time.sleep(1)
     ranks = ranks_seen()
@@ -53,14 +54,16 @@ def disturbance() -> None:
     log = directory / "log"
     steps: dict[bool, list[float]] = {True: [], False: []}
     stops = []
-    with subprocess.Popen(["mpirun.openmpi", "-n", "2", str(directory / "steps"), str(log)], stdin=subprocess.DEVNULL) as job:
+    saved = directory / "saved"
+    mpirun = ["mpirun.openmpi", "-n", "2", str(directory / "steps"), str(log)]
+    with subprocess.Popen(mpirun, stdin=subprocess.DEVNULL) as job:
         time.sleep(2)
         for _ in range(int(os.environ.get("LOOKS", 20))):
             for is_looked_at in (True, False):
                 before, start = log.stat().st_size, time.monotonic()
-                output_of(*([ALLCLEAR, "inspect", "--save", str(directory / "saved")] if is_looked_at else ["sleep", "3"]))
+                output_of(*([ALLCLEAR, "inspect", "--save", str(saved)] if is_looked_at else ["sleep", "3"]))
                 steps[is_looked_at].append((log.stat().st_size - before) / (time.monotonic() - start))
-            stops += [rank["longest_stop_seconds"] for rank in json.loads((directory / "saved").read_text())["looks"][0]["ranks"]]
+            stops += [rank["longest_stop_seconds"] for rank in json.loads(saved.read_text())["looks"][0]["ranks"]]
         assert job.poll() is None, "the job got a wrong sum"
         job.terminate()
     loss = 1 - statistics.median(steps[True]) / statistics.median(steps[False])

@@ -12,7 +12,8 @@ from repairs import start_broken
 
 def pytest_collection_modifyitems(items):
     """Emulated machines go first: they take longest, and would starve beside the 128 nodes near the end."""
-    items.sort(key=lambda item: item.path.name not in ("test_rdma.py", "test_stacked_ports.py") and "yama" not in item.name)
+    emulated = ("test_rdma.py", "test_stacked_ports.py")
+    items.sort(key=lambda item: item.path.name not in emulated and "yama" not in item.name)
 
 
 @pytest.fixture

@@ -17,6 +17,12 @@ namespace {
 
 constexpr std::string_view kClearScreen = "\033[H\033[2J";
 
+// With a container of Docker or Podman, --sudo is for the engine.
+bool reads_as_root(const InspectOptions& options) {
+  const TargetOptions& target = options.target;
+  return target.access.sudo && (target.access.container.empty() || !target.pods.empty());
+}
+
 Diagnosis diagnose_unreached(const Snapshot& cluster) {
   Diagnosis diagnosis;
   if (cluster.live_nodes().size() == cluster.nodes.size()) return diagnosis;
@@ -44,16 +50,15 @@ int report_inspection(const InspectOptions& options, Inspection inspection) {
 }
 
 int inspect_cluster(Cluster& cluster, const InspectOptions& options) {
-  const Access& access = options.target.access;
   double start = now();
   Snapshot nodes{.nodes = reach_and_survey(
                      cluster, {.gpus = false, .libraries = false, .mpi = false, .processes = false}),
                  .controller = this_controller()};
   cluster.stop_showing_activity();
-  Inspector inspector(cluster, std::move(nodes),
-                      {.request = {.seconds = options.seconds.value_or(kLookSeconds),
-                                   .sudo = access.sudo && access.container.empty()},
-                       .ask_password = ask_sudo_password});
+  Inspector inspector(
+      cluster, std::move(nodes),
+      {.request = {.seconds = options.seconds.value_or(kLookSeconds), .sudo = reads_as_root(options)},
+       .ask_password = ask_sudo_password});
   while (auto inspection = inspector.look()) {
     inspection->cluster.seconds = now() - start;
     start = now();
@@ -77,7 +82,9 @@ int run_inspect(const InspectOptions& options) {
     const auto inspection = load_inspection(*options.from);
     return inspection ? report_inspection(options, *inspection) : complain(inspection.error());
   }
-  const auto hosts = resolve_hosts(options.target);
+  TargetOptions target = options.target;
+  target.access.sudo = target.access.sudo && !reads_as_root(options);
+  const auto hosts = resolve_hosts(target);
   if (!hosts) return complain(hosts.error());
   return with_cluster(*hosts, cluster_options(options.target),
                       [&](Cluster& cluster) { return inspect_cluster(cluster, options); });

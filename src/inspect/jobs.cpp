@@ -36,19 +36,35 @@ class Unions {
   std::vector<size_t> parents_;
 };
 
+// Ranks that have numbers but no name for their job are one job if they run one program, and no number comes
+// twice.
+void join_nameless(const std::vector<Rank>& ranks, Unions& unions) {
+  std::map<std::pair<std::string, int>, std::vector<size_t>> alike;
+  for (size_t i = 0; i < ranks.size(); ++i) {
+    const RankLook& look = *ranks[i].look;
+    if (look.identity.job.empty() && look.identity.size)
+      alike[{look.program, *look.identity.size}].push_back(i);
+  }
+  for (const auto& [kind, members] : alike) {
+    std::set<std::optional<int>> numbers;
+    for (const size_t member : members) numbers.insert(ranks[member].look->identity.rank);
+    if (numbers.size() < members.size()) continue;
+    for (const size_t member : members) unions.join(member, members[0]);
+  }
+}
+
 // Ranks belong together if their launcher gives them one name, or if they are connected and could be one job.
 // Nodes may spell the address of the first differently.
 Unions join_ranks(const std::vector<Rank>& ranks) {
   Unions unions(ranks.size());
-  std::map<std::tuple<std::string, int, std::string>, size_t> named;
+  join_nameless(ranks, unions);
+  std::map<std::pair<std::string, int>, size_t> named;
   const std::map<Endpoint, size_t> owners = owners_among(ranks);
   for (size_t i = 0; i < ranks.size(); ++i) {
     const RankLook& look = *ranks[i].look;
     const RankIdentity& identity = look.identity;
-    // Without a name, a launcher's ranks are those of one program and size.
-    const std::string program = identity.job.empty() ? look.program : "";
-    if (!identity.job.empty() || (identity.size && look.sockets.empty()))
-      unions.join(i, named.try_emplace({identity.job, identity.size.value_or(0), program}, i).first->second);
+    if (!identity.job.empty())
+      unions.join(i, named.try_emplace({identity.job, identity.size.value_or(0)}, i).first->second);
     for (const SocketLook& socket : look.sockets) {
       const auto peer = owners.find(endpoint(socket.remote, socket.remote_port, ranks[i]));
       if (peer == owners.end()) continue;

@@ -1,7 +1,7 @@
 #include "explain/waits.h"
 #include "inspect/blame.h"
-#include "inspect/phrases.h"
 #include "inspect/movement.h"
+#include "inspect/phrases.h"
 
 namespace allclear::inspect {
 namespace {
@@ -118,13 +118,17 @@ std::optional<JobFinding> find_different_calls(const Job& job, FrameRoles& roles
        .advice = "live"});
 }
 
-// Ranks that wait in the same way at the same line, the smallest party first.
+// Ranks that have come to their wait by the same lines, the smallest party first. What they wait in may
+// differ all the same: mpi4py makes one call of several.
 std::vector<Ranks> parties_of(const Ranks& waiters) {
-  std::map<std::tuple<std::string, std::string, std::string, int>, Ranks> parties;
+  std::map<std::string, Ranks> parties;
   for (const Rank* rank : waiters) {
+    const Spot& spot = rank->spot();
     const RecordedCall* call = rank->unfinished_call();
-    const CodeFrame line = rank->spot().location() != nullptr ? *rank->spot().location() : CodeFrame{};
-    parties[{wait_text(*rank), call != nullptr ? call->group : "", line.function, line.line}].push_back(rank);
+    const bool has_line = spot.location() != nullptr && spot.location()->line > 0;
+    std::string way = call != nullptr ? call->group + wait_text(*rank) : has_line ? "" : wait_text(*rank);
+    for (const CodeFrame* frame : spot.own) way += fmt::format(" {}:{}", frame->function, frame->line);
+    parties[way].push_back(rank);
   }
   std::vector<Ranks> sorted = mapped(parties, [](const auto& entry) { return entry.second; });
   // Between equals: one that has left its routine, or its loop, and otherwise one that waits for a single

@@ -5,6 +5,8 @@ namespace {
 
 // NCCL's ranks, and its watchdogs, greet each other every second, also in a hang.
 constexpr int64_t kHeartbeatBytes = 4096;
+// UCX does so now and then, in less than any message takes.
+constexpr int64_t kKeepAliveBytes = 32;
 constexpr int64_t kRdmaHeartbeatBytes = int64_t{64} << 10;
 // A GPU that only waits in NCCL counts as busy, but leaves its memory alone.
 constexpr double kWorkingMemoryShare = 0.02;
@@ -13,7 +15,7 @@ constexpr double kUsualPauseFactor = 1.5;
 
 bool has_passed_data(const Job& job, const Rank& rank) {
   const RankLook& look = *rank.look;
-  const int64_t idle_bytes = look.libraries.device ? kHeartbeatBytes : 0;
+  const int64_t idle_bytes = look.libraries.device ? kHeartbeatBytes : kKeepAliveBytes;
   const auto has_carried = [&](const SocketLook& socket) {
     // Ranks on nodes that weren't named are known by no socket.
     const bool may_lead_to_unseen =
@@ -33,6 +35,14 @@ bool has_active_hardware(const Rank& rank) {
   const bool gpu_works =
       gpu != nullptr ? is_working(*gpu) : rank.look->libraries.device && any(rank.node->gpus, is_working);
   return gpu_works || (rank.look->libraries.rdma && rank.node->rdma_bytes > kRdmaHeartbeatBytes);
+}
+
+// Its other children, such as a monitor, go on whatever the rank does.
+bool waits_for_children(const Rank& rank) {
+  return any(rank.spots, [](const Spot& spot) {
+    return spot.roles.has_any(
+        {FrameRole::loader, FrameRole::compiling, FrameRole::saving, FrameRole::child, FrameRole::file});
+  });
 }
 
 }  // namespace
@@ -104,6 +114,7 @@ bool is_usual_pause(const Job& job, double seconds) {
 
 int64_t file_bytes_of(const Rank& rank) {
   int64_t bytes = rank.look->process.file_bytes;
+  if (!waits_for_children(rank)) return bytes;
   for (const ProcessLook& child : rank.look->children) bytes += child.file_bytes;
   return bytes;
 }
@@ -114,7 +125,7 @@ bool is_busy(const Rank& rank) {
                [](const ThreadLook& thread) { return thread.cpu_seconds + thread.queued_seconds > 1; });
   };
   return rank.share([](const Spot& spot) { return spot.is_running(); }) >= kBusyShare ||
-         any(rank.look->children, has_worked);
+         (waits_for_children(rank) && any(rank.look->children, has_worked));
 }
 
 }  // namespace allclear::inspect

@@ -99,7 +99,8 @@ def test_names_the_rank_the_cause_and_the_line(running, tmp_path, job, cause, wo
     assert words in " ".join([finding["summary"], *finding["evidence"]]), report
     assert finding["nodes"] == sorted({job.node_of(rank) for rank in culprits})
     assert (report["verdict"], found["state"]) == (("degraded", "slow") if cause == SLOW else ("broken", "hung"))
-    assert [(rank["rank"], rank["node"]) for rank in found["ranks"]] == [(rank, job.node_of(rank)) for rank in range(job.ranks)]
+    places = [(rank["rank"], rank["node"]) for rank in found["ranks"]]
+    assert places == [(rank, job.node_of(rank)) for rank in range(job.ranks)]
     assert report["not_checked"] == []
 
 

@@ -1,4 +1,4 @@
-"""What inspect reads from memory, against py-spy and PyTorch's own dump."""
+"""What inspect reads from memory, against the interpreter's own word, py-spy, and PyTorch's own dump."""
 
 import json
 import os
@@ -7,12 +7,8 @@ from pathlib import Path
 from holdups import PROGRAMS, assert_recorder_is_read, inspect
 
 PYTHONS = ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15"]
-# py-spy doesn't read these, so they are held against the one before: the program is the same.
-BEYOND_PY_SPY = ("3.14t", "3.15")
-
-
-def own_frames(stack):
-    return [frame for frame in stack if frame[0] in ("threads.py", "far.py") and frame[2] != "<listcomp>"]
+# py-spy 0.4.2 can't read the last two, and misplaces a call that spans lines in the first.
+BEYOND_PY_SPY = ("3.10", "3.14t", "3.15")
 
 
 def test_python_stacks_of_every_version(lab, pythons, tmp_path):
@@ -20,21 +16,22 @@ def test_python_stacks_of_every_version(lab, pythons, tmp_path):
     programs = {version: pythons / version / "bin/python" for version in PYTHONS}
     programs["Debian's"] = "/usr/bin/python3"
     for rank, python in enumerate(programs.values()):
-        cluster.sh(f"RANK={rank} WORLD_SIZE={len(programs)} setsid -f {python} {PROGRAMS}/threads.py {tmp_path}/ready-{rank}")
-    cluster.until(f"[ $(ls {tmp_path} | grep -c ready-) = {len(programs)} ]")
+        script = f"{PROGRAMS}/threads.py {tmp_path}/ready-{rank}"
+        cluster.sh(f"RANK={rank} WORLD_SIZE={len(programs)} setsid -f {python} {script}")
+    cluster.until(f"[ $(ls {tmp_path} | grep -c ready-) = {len(programs)} ] && sleep 0.5")
 
     (job,) = inspect(cluster, f"--seconds 1 --save {tmp_path}/saved.json")["jobs"]
-    read = {}
-    for version, rank in zip(programs, job["ranks"], strict=True):
-        read[version] = sorted([(Path(frame["file"]).name, frame["line"], frame["function"]) for frame in thread["stack"]]
-                               for thread in rank["threads"])
+    for number, (version, rank) in enumerate(zip(programs, job["ranks"], strict=True)):
+        main, *others = [[[Path(frame["file"]).name, frame["line"], frame["function"]] for frame in thread["stack"]]
+                         for thread in rank["threads"]]
+        assert sorted(others) == sorted(json.loads((tmp_path / f"ready-{number}").read_text())), version
+        assert [frame[2] for frame in main].count("descend") == 21
         if version in BEYOND_PY_SPY:
-            assert sorted(map(own_frames, read[version])) == sorted(map(own_frames, read["3.14"])), version
             continue
         dump = json.loads(cluster.sh(f"{pythons}/py-spy/bin/py-spy dump --json --pid {rank['pid']}"))
-        expected = sorted([(Path(frame["filename"]).name, frame["line"], frame["name"]) for frame in thread["frames"]]
-                          for thread in dump)
-        assert len(expected) == 4 and read[version] == expected, version
+        spied = [[[Path(frame["filename"]).name, frame["line"], frame["name"]] for frame in thread["frames"]]
+                 for thread in dump]
+        assert sorted([main, *others]) == sorted(spied), version
 
     for rank in json.loads((tmp_path / "saved.json").read_text())["looks"][0]["ranks"]:
         process = rank["process"]

@@ -1,4 +1,4 @@
-"""inspect where ranks die or stop, links fail, memory is closed or libdw is absent; its outputs; and run's use of it."""
+"""inspect where ranks die or stop, links fail, memory is closed or libdw is absent; its outputs; run's use of it."""
 
 import json
 import os
@@ -31,13 +31,13 @@ def test_no_job_then_a_stopped_rank_then_a_cut_link(lab, tmp_path):
 
 
 def test_two_jobs_a_node_without_libdw_and_each_form_of_the_report(lab, here, tmp_path):
-    cluster = lab(TWO_NODES + "hide node2 /usr/lib/*/libdw* /usr/lib/*/libelf*\n", visible=[tmp_path])
+    cluster = lab(TWO_NODES + "hide node2 /usr/lib/*/libdw*\n", visible=[tmp_path])
     stuck = Job("c-openmpi", "sleep", ranks=2)
     for name, job in (("stuck", stuck), ("healthy", Job("mpi4py", "none", ranks=2))):
         (tmp_path / name).mkdir()
         start(cluster, job, tmp_path / name)
     report = inspect(cluster, f"--seconds 1 --save {tmp_path}/saved.json")
-    assert sorted((job["program"], job["state"]) for job in report["jobs"]) == [("solver", "hung"), ("solver.py", "running")]
+    assert {job["program"]: job["state"] for job in report["jobs"]} == {"solver": "hung", "solver.py": "running"}
     assert report["findings"][0]["location"]["line"] == stuck.line[1]
     assert here("allclear inspect --from saved.json --json").report == report
 
@@ -46,7 +46,7 @@ def test_two_jobs_a_node_without_libdw_and_each_form_of_the_report(lab, here, tm
     for text in (shared.out, (tmp_path / "shared.json").read_text(), (tmp_path / "page.html").read_text()):
         assert "node2" not in text and "192.168.100." not in text and "solver.c" in text
 
-    watched = cluster.run("timeout --signal INT 60 allclear inspect node1 --watch --seconds 1 | grep --max-count 2 -c 's, 20'")
+    watched = cluster.run("timeout 60 allclear inspect node1 --watch --seconds 1 | grep --max-count 2 -c 's, 20'")
     assert watched.out == "2\n"
     # One node alone shows who waits, and not for whom.
     assert cluster.run("allclear inspect node1 --seconds 1 --json").report["verdict"] == "unknown"
@@ -72,8 +72,8 @@ def test_a_call_that_a_stop_would_break_is_left_alone(lab, tmp_path):
 
 def test_run_names_a_hang_before_the_timeout_takes_the_evidence(lab, pytorch, tmp_path):
     cluster = lab(TWO_NODES, visible=[pytorch, tmp_path])
-    cluster.sh(f"set -m; {GLOO} TIMEOUT=40 allclear run $LAB_NODES -- {pytorch}/bin/python {PROGRAMS}/train.py extra 1 {tmp_path}"
-               " &> /tmp/test-out &")
+    script = f"{pytorch}/bin/python {PROGRAMS}/train.py extra 1 {tmp_path}"
+    cluster.sh(f"set -m; {GLOO} TIMEOUT=40 allclear run $LAB_NODES -- {script} &> /tmp/test-out &")
     cluster.until("grep -q Fix: /tmp/test-out", seconds=120)
     out = " ".join(cluster.sh("cat /tmp/test-out").replace("allclear:", "").split())
     assert "is left running" in out and "collective-mismatch (observed)" in out and "train.py:" in out, out
@@ -94,8 +94,8 @@ def test_under_yama_the_rank_is_named_and_root_sees_the_line(pytorch, tmp_path):
         {as_user} setsid -f {command} sleep 1 /tmp &> /tmp/log
         until [ -e /tmp/ready-1 ]; do sleep 0.5; done; sleep 3
         {as_user} {ALLCLEAR} inspect --json; echo @; {ALLCLEAR} inspect --json"""
-    outcome = subprocess.run([ROOT / "tests/lab/softroce", "--", "bash", "-c", script], capture_output=True, text=True, cwd=ROOT,
-                             env={**clean_environment(), "SOFTROCE_TIMEOUT": "900"})
+    outcome = subprocess.run([ROOT / "tests/lab/softroce", "--", "bash", "-c", script], capture_output=True, text=True,
+                             cwd=ROOT, env={**clean_environment(), "SOFTROCE_TIMEOUT": "900"})
     closed, opened = [Report(json.loads(text)) for text in outcome.stdout.split("@\n")]
     assert blamed(closed) == blamed(opened) == [("rank-stuck", [1], ["node1"])], outcome
     assert closed["findings"][0]["location"] is None and "--sudo" in closed["findings"][0]["fix"][0]
@@ -108,7 +108,8 @@ def test_sudo_opens_another_users_job(lab, tmp_path):
     cluster.sh(f"RANK=0 WORLD_SIZE=1 setsid -f {sys.executable} {PROGRAMS}/threads.py /tmp/test-up")
     cluster.until("test -e /tmp/test-up")
     cluster.sh("mount -t tmpfs -o mode=750 tmpfs /etc/sudoers.d; cp $(which allclear) /tmp/test-allclear")
-    as_nobody = "cd /; setpriv --reuid nobody --regid nogroup --clear-groups env HOME=/tmp /tmp/test-allclear inspect --seconds 1 --json"
+    as_nobody = ("cd /; setpriv --reuid 65534 --regid 65534 --clear-groups"
+                 " env HOME=/tmp /tmp/test-allclear inspect --seconds 1 --json")
     refused = cluster.run(f"{as_nobody} --sudo").report
     assert refused["jobs"] == [] and "only root" in refused["not_checked"][0]["what"]
     cluster.sh("echo 'nobody ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/test")

@@ -28,7 +28,8 @@ def looked_into(lab, job, directory):
 ], ids=str)
 def test_names_the_rank_and_the_line(lab, tmp_path, job, cause):
     report = looked_into(lab, job, tmp_path)
-    found = [(each["cause"], each["ranks"], each["location"]["file"], each["location"]["line"]) for each in report["findings"]]
+    found = [(each["cause"], each["ranks"], each["location"]["file"], each["location"]["line"])
+             for each in report["findings"]]
     assert found == [(cause, [job.culprit], *job.line)], report["jobs"][0]["state"]
 
 

@@ -12,6 +12,7 @@ PROGRAMS = ROOT / "tests/programs/holdups"
 TWO_NODES = "use switch:2\n"
 GLOO = "GLOO_SOCKET_IFNAME=enp1s0f1np1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1"
 OPEN_MPI = "mpirun.openmpi --oversubscribe --bind-to none --mca btl_tcp_if_include enp1s0f1np1"
+MPICH = "mpirun.mpich -iface enp1s0f1np1 -genv UCX_TLS tcp,self,posix"
 
 
 @dataclass
@@ -53,25 +54,28 @@ class Job:
 def compiled(job, directory):
     language, mpi = job.program.split("-")
     compiler = {"c": ["mpicc", "-O2"], "fortran": ["mpif90", "-O0", "-ffree-line-length-none"]}[language]
-    subprocess.run([f"{compiler[0]}.{mpi}", *compiler[1:], "-g", "-w", job.sources[0], "-o", directory / "solver"], check=True)
-    return directory / "solver"
+    program = directory / "solver"
+    subprocess.run([f"{compiler[0]}.{mpi}", *compiler[1:], "-g", "-w", job.sources[0], "-o", program], check=True)
+    return program
 
 
 def commands(job, directory, python):
     """For each node that starts something."""
     arguments = f"{job.fault} {job.culprit} {directory}"
     hosts = ",".join(f"node{node + 1}:{share}" for node, share in enumerate(job.shares))
+    train = f"{PROGRAMS}/train.py {arguments}"
     if job.program in ("torchrun", "ddp"):
-        return [f"{GLOO} {'DDP=1' * (job.program == 'ddp')} {python} -m torch.distributed.run --nnodes {job.nodes} --node-rank {node}"
-                f" --nproc-per-node {share} --master-addr node1 {PROGRAMS}/train.py {arguments}"
+        torchrun = f"{GLOO} {'DDP=1' * (job.program == 'ddp')} {python} -m torch.distributed.run --master-addr node1"
+        return [f"{torchrun} --nnodes {job.nodes} --node-rank {node} --nproc-per-node {share} {train}"
                 for node, share in enumerate(job.shares)]
     if job.program == "srun":
-        return [f"{GLOO} MASTER_ADDR=node1 MASTER_PORT=29500 SLURM_CONF=$LAB_DIR/slurm/slurm.conf srun -O -N {job.nodes} -n {job.ranks} {python} {PROGRAMS}/train.py {arguments}"]
+        variables = f"{GLOO} MASTER_ADDR=node1 MASTER_PORT=29500 SLURM_CONF=$LAB_DIR/slurm/slurm.conf"
+        return [f"{variables} srun -O -N {job.nodes} -n {job.ranks} {python} {train}"]
     if job.program in ("ray", "spawn"):
         return [f"{GLOO} {python} {PROGRAMS}/actors.py {job.program} {job.ranks} {arguments}"]
     if job.program == "mpi4py":
         return [f"{OPEN_MPI} -H {hosts} /usr/bin/python3 {PROGRAMS}/solver.py {arguments}"]
-    launcher = f"{OPEN_MPI} -H" if job.program.endswith("openmpi") else "mpirun.mpich -iface enp1s0f1np1 -genv UCX_TLS tcp,self,posix -hosts"
+    launcher = f"{OPEN_MPI} -H" if job.program.endswith("openmpi") else f"{MPICH} -hosts"
     return [f"{launcher} {hosts} {compiled(job, directory)} {arguments}"]
 
 
@@ -82,7 +86,8 @@ def start(cluster, job, directory, python=None, prologue=""):
         script = directory / f"start-{node}"
         script.write_text(f"exec &> {directory}/log-{node} < /dev/null\ncd {PROGRAMS}\n{prologue}\n{command}\n")
         cluster.sh(f"setsid -f bash {script}" if node == 1 else f"ssh -f node{node} bash {script}")
-    outcome = cluster.run(f"timeout 200 bash -c 'until [ $(ls {directory} | grep -c ready-) = {job.ranks} ]; do sleep 0.1; done'")
+    is_ready = f"[ $(ls {directory} | grep -c ready-) = {job.ranks} ]"
+    outcome = cluster.run(f"timeout 200 bash -c 'until {is_ready}; do sleep 0.1; done'")
     assert outcome.status == 0, [log.read_text() for log in directory.glob("log-*")]
 
 
@@ -93,7 +98,7 @@ def inspect(cluster, options=""):
 
 
 def assert_recorder_is_read(cluster, python, directory, device):
-    """Holds what allclear reads from a rank's memory against PyTorch's own dump. The ring is small, so that it wraps."""
+    """Holds what allclear reads from a rank's memory against PyTorch's own dump, in a ring that has wrapped."""
     cluster.sh(f"DEVICE={device} TORCH_FR_BUFFER_SIZE=50 RANK=0 WORLD_SIZE=1 MASTER_ADDR=localhost MASTER_PORT=29500"
                f" GLOO_SOCKET_IFNAME=lo setsid -f {python} {PROGRAMS}/recorded.py {directory} &> {directory}/log")
     cluster.until(f"test -e {directory}/dump.json", seconds=200)
@@ -105,8 +110,8 @@ def assert_recorder_is_read(cluster, python, directory, device):
              [(frames[each]["file"], frames[each]["line"], frames[each]["function"]) for each in call["python"]])
             for call in rank["recording"]["calls"]]
     theirs = [(entry["process_group"][0], entry["collective_seq_id"], entry["profiling_name"],
-               math.prod(entry["input_sizes"][0]) if entry["input_sizes"] else 0, entry["retired"], entry["thread_name"],
-               entry["timeout_ms"] / 1000, round(entry["time_created_ns"] * 1e-9, 4),
+               math.prod(entry["input_sizes"][0]) if entry["input_sizes"] else 0, entry["retired"],
+               entry["thread_name"], entry["timeout_ms"] / 1000, round(entry["time_created_ns"] * 1e-9, 4),
                [(frame["filename"], frame["line"], frame["name"]) for frame in entry["frames"]])
               for entry in json.loads((directory / "dump.json").read_text())]
     assert len(theirs) == 50 and ours == theirs

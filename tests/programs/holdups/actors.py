@@ -7,11 +7,12 @@ from pathlib import Path
 import torch.multiprocessing
 import train
 
-SIZE = int(sys.argv[2]) if __name__ in ("__main__", "__mp_main__") else 0
+SIZE = int(sys.argv[2])
 
 
 def work(rank, size, fault, culprit, directory):
-    train.main(fault, int(culprit), Path(directory), rank=rank, world_size=size, init_method=f"file://{directory}/store")
+    store = f"file://{directory}/store"
+    train.main(fault, int(culprit), Path(directory), rank=rank, world_size=size, init_method=store)
 
 
 def start_ray():

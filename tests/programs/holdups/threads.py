@@ -1,9 +1,12 @@
-"""threads.py READY: stands still in several threads, in frames of all kinds. It runs on every Python from 3.8."""
+"""threads.py FILE: stands still in frames of all kinds, and writes to FILE where its further threads stand."""
 
 import asyncio
+import json
+import os
 import sys
 import threading
 import time
+import traceback
 
 
 def größe_测试():
@@ -18,7 +21,7 @@ def numbers():
 async def serve():
     return max(
         1,
-        sum(len(each) for each in numbers()),
+        sum(map(len, numbers())),
     )
 
 
@@ -37,7 +40,11 @@ def recover():
 def descend(depth):
     if depth > 0:
         return descend(depth - 1)
-    open(sys.argv[1], "w").close()
+    stacks = [[(os.path.basename(frame.filename), frame.lineno, frame.name)
+               for frame in reversed(traceback.extract_stack(top))]
+              for thread, top in sys._current_frames().items() if thread != threading.get_ident()]
+    with open(sys.argv[1], "w") as file:
+        json.dump(stacks, file)
     threading.Event().wait()
 
 
@@ -45,5 +52,7 @@ def descend(depth):
 exec(compile("def far():\n    x = 1" + "\n" * 1000 + "    time.sleep(600)", "far.py", "exec"))
 for target in (lambda: asyncio.run(serve()), recover, globals()["far"]):
     threading.Thread(target=target, daemon=True).start()
-time.sleep(0.5)
+while len({top.f_code.co_name for top in sys._current_frames().values()} & {"größe_测试", "recover", "far"}) < 3:
+    time.sleep(0.05)
+time.sleep(0.2)
 descend(20)
