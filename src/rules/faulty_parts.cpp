@@ -86,7 +86,12 @@ void find_faulty_parts(const Situation& situation, Diagnosis& diagnosis) {
   const Bisection found = bisect(situation.snapshot, situation.fabric);
   Finding finding = nodes_faulty_alone(situation, diagnosis);
   if (finding.nodes.empty()) {
-    const bool is_known = any(found.nodes, [&](NodeId node) { return is_known_to_be_slow(diagnosis, node); });
+    // On the way between nodes, a card with too few lanes explains it too.
+    const Finding* narrow = find_cause(diagnosis, "pcie-degraded");
+    const bool is_known = any(found.nodes, [&](NodeId node) {
+      const bool has_narrow_card = whole->passed() && narrow != nullptr && has(narrow->nodes, node);
+      return has_narrow_card || is_known_to_be_slow(diagnosis, node);
+    });
     if (found.with_them == nullptr || is_known) return;
     finding.nodes = found.nodes;
     finding.summary = "NCCL is slow, although each link is fast by itself.";

@@ -35,12 +35,17 @@ bool has_plain_reason_to_be_slow(const Snapshot& snapshot, const Fabric& fabric,
     return is_gpu_server(facts) && (rank.gpudirect == false || has(rank.paths, "SHM"));
   };
   const auto lacks_links = [&](NodeId node) { return !gpus_lacking_links(snapshot.facts(node)).empty(); };
-  const auto has_failed = [](const RdmaRail& rail) { return rail.state == RailState::failing; };
+  const auto is_unsound = [](const RdmaRail& rail) {
+    const auto has_other_rate = [&](const RdmaMember& member) {
+      return member.port->rate_gbps != rail.members[0].port->rate_gbps;
+    };
+    return rail.state == RailState::failing || any(rail.members, has_other_rate);
+  };
   const auto stayed_slow = [&](const RdmaTrial& write) {
     return write.attempt > 0 && timed_again(snapshot, write);
   };
   return any(whole.ranks, takes_a_detour) || any(fabric.nodes, lacks_links) ||
-         any(fabric.rdma.rails, has_failed) || any(snapshot.rdma_links, stayed_slow) ||
+         any(fabric.rdma.rails, is_unsound) || any(snapshot.rdma_links, stayed_slow) ||
          has_slow_link(snapshot, fabric);
 }
 
