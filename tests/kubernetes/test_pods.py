@@ -9,6 +9,15 @@ from harness import BUILD, ROOT
 from images import IMAGE
 
 PODS = "--pods app=train --namespace team"
+HANG = """import threading, torch, torch.distributed as dist
+dist.init_process_group("gloo")
+dist.all_reduce(torch.ones(1))
+print("joined", flush=True)
+never = threading.Event()
+if dist.get_rank() == 1:
+    never.wait()
+dist.all_reduce(torch.ones(1))
+"""
 
 
 def mounts_of(**paths):
@@ -20,6 +29,14 @@ def mounts_of(**paths):
 def start_workers(kubernetes, **options):
     kubernetes.pod("train-0", "node1", **options)
     kubernetes.pod("train-1", "node2", **options)
+
+
+def start_pytorch_workers(kubernetes):
+    pytorch = os.environ["ALLCLEAR_PYTORCH"]
+    volumes, mounts = mounts_of(pytorch=pytorch, programs=ROOT / "tests/programs")
+    container = {"volumeMounts": mounts, "env": [{"name": "PATH", "value": f"{pytorch}/bin:/bin"}],
+                 "securityContext": {"capabilities": {"add": ["SYS_PTRACE"]}}}
+    start_workers(kubernetes, volumes=volumes, container=container)
 
 
 def finding_of(report, cause):
@@ -54,14 +71,23 @@ def test_each_command(kubernetes):
 
 
 def test_pytorch_and_ray(kubernetes):
-    pytorch = os.environ["ALLCLEAR_PYTORCH"]
-    volumes, mounts = mounts_of(pytorch=pytorch, programs=ROOT / "tests/programs")
-    variables = [{"name": "PATH", "value": f"{pytorch}/bin:/bin"}]
-    start_workers(kubernetes, volumes=volumes, container={"volumeMounts": mounts, "env": variables})
+    start_pytorch_workers(kubernetes)
     run = f"cd tests/programs; allclear run {PODS}"
     assert kubernetes.sh(f"{run} -- torchrun fit.py").count("of 2 has learnt 2.0") == 2
     out = kubernetes.sh(f"{run} --ray -- python ray_job.py")
     assert sorted(line.split()[0] for line in out.splitlines()) == ["train-0", "train-1"]
+
+
+def test_inspect_names_the_pod_and_the_line(kubernetes):
+    start_pytorch_workers(kubernetes)
+    kubernetes.sh(f"""mkdir -p ~/hang; cd ~/hang; echo {shlex.quote(HANG)} > hang.py
+        allclear run {PODS} --sync . -- torchrun hang.py &> /tmp/test-out & echo $! > /tmp/test-pid""")
+    kubernetes.until("[ $(grep -c joined /tmp/test-out) = 2 ]", seconds=200)
+    report = kubernetes.run(f"allclear inspect {PODS} --json").report
+    kubernetes.sh("kill $(cat /tmp/test-pid)")
+    assert report["verdict"] == "broken", dict(report)
+    stuck = finding_of(report, "rank-stuck")
+    assert (stuck["ranks"], stuck["nodes"], stuck["location"]["line"]) == ([1], ["train-1"], 7)
 
 
 def test_a_job_ends_with_a_controller_that_is_killed(kubernetes):
