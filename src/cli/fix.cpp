@@ -33,7 +33,7 @@ class FixReporter {
 
   int operator()(const FixPlanned& result) const {
     if (!result.steps.empty())
-      say("\n  Nothing was changed. To run these with a rollback timer, add --apply.\n");
+      say("  Nothing was changed. To run these with a rollback timer, add --apply.\n");
     const int status = result.all_reached ? 0 : kExitFailed;
     if (!options_.json) return status;
     return print(json_report(Assessment(result.snapshot), {.repairs = result.steps}), status);

@@ -41,7 +41,7 @@ size_t display_width(std::string_view text) {
 
 Page& Page::add(std::string_view text, Ink ink) {
   const std::string safe = printable(text);
-  const bool inked = look_.colour && ink != Ink::plain;
+  const bool inked = look_.colour && ink != Ink::plain && !text.empty();
   text_ += inked ? fmt::format("\x1b[{}m{}\x1b[0m", kInkCodes[static_cast<size_t>(ink)], safe) : safe;
   column_ += display_width(safe);
   return *this;
