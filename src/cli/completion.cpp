@@ -18,6 +18,8 @@ constexpr const char* kBashScript = R"sh(_allclear() {
   if choices=$("$1" completion --for "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null); then
     COMPREPLY=()
     [[ -z $choices ]] || mapfile -t COMPREPLY <<<"$choices"
+    # Of user@host, bash may pass only the host, and still replace the @.
+    [[ $2 != @* ]] || COMPREPLY=("${COMPREPLY[@]/#/@}")
   else
     compopt -o default 2>/dev/null
   fi

@@ -126,18 +126,18 @@ std::vector<Change> finding_changes(const Assessment& earlier, const Assessment&
 void add_finding_for_losses(const History& history, Assessment& now) {
   const Snapshot& snapshot = now.situation.snapshot;
   Finding finding{.cause = "worse-than-baseline"};
+  std::set<std::string> losers;
   for (const Change& change : history.changes) {
     if (change.loss != Loss::hardware) continue;
     const std::string place = change.node.empty() ? "" : change.node + ", ";
     finding.evidence.push_back(
         fmt::format("{}{}: {} -> {}", place, change.what, change.before, change.after));
-    for (NodeId node = 0; node < snapshot.nodes.size(); ++node) {
-      if (snapshot.name(node) == change.node) add_once(finding.nodes, node);
-    }
+    losers.insert(change.node);
   }
-  if (finding.evidence.empty()) return;
+  if (losers.empty()) return;
+  finding.nodes =
+      filtered(snapshot.live_nodes(), [&](NodeId node) { return losers.contains(snapshot.name(node)); });
   const std::string date = date_in_words(history.date);
-  finding.nodes = distinct(finding.nodes);
   finding.summary = fmt::format(
       "{} less hardware or speed than in the baseline{}.",
       finding.nodes.empty() ? "The cluster has" : "On " + now.situation.names(finding.nodes) + ", there is",

@@ -13,6 +13,7 @@ COMPLETIONS = {
     "check --engine nv": "check --engine nvshmem",
     "check --json trai": "check --json trainer7",
     "check --from snap": "check --from snapshot.json",
+    "check ops@trai": "check ops@trainer7",
     "run remem": "run remembered1",
     "bench reduce_s": "bench reduce_scatter",
     "explain --cause rdma-mem": "explain --cause rdma-memlock",
@@ -27,8 +28,7 @@ def test_help_has_examples_that_parse_and_fits_80_columns(here):
         assert f"\n  {command} " in general and text == here(f"allclear help {command}").out
         assert max(map(len, (general + text).splitlines())) <= 80 and not re.search("Excludes|Needs:", text), command
         examples = re.search(r"^Examples:\n((.+\n)+)", text, flags=re.M)
-        if not examples:
-            continue
+        assert examples, command
         for line in re.findall(rf"allclear {command} (.*)", examples[1]):
             for option in re.findall(r"(?<!\S)--[a-z-]+", line.split(" -- ")[0]):
                 assert option in text.replace(examples[1], ""), line
