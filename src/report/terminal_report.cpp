@@ -26,13 +26,12 @@ void write_sections(Page& page, const std::vector<Section>& sections) {
 // A command is never wrapped, so that it can be pasted. It follows a colon, and has no full stop.
 void write_fix(const std::string& fix, Page& page) {
   const size_t colon = fix.find(": ");
-  if (kFixIndent + display_width(fix) <= page.look().width) {
-    page.add(fix);
-  } else if (colon != std::string::npos && !fix.ends_with('.')) {
+  const bool is_too_long = kFixIndent + display_width(fix) > page.look().width;
+  if (is_too_long && fix.ends_with('.')) {
+    page.paragraph(fix);
+  } else if (is_too_long && colon != std::string::npos) {
     page.paragraph(fix.substr(0, colon + 1)).end_line();
     page.column(kFixIndent + 2).add(fix.substr(colon + 2));
-  } else if (fix.ends_with('.')) {
-    page.paragraph(fix);
   } else {
     page.add(fix);
   }

@@ -45,7 +45,7 @@ CommandOutline outline_of(const CLI::App& command) {
 
 std::string in_plain_words(const CLI::ParseError& error, const Outline& commands,
                            const CommandOutline& command, const Strings& unused) {
-  const std::string unknown = unknown_option(commands, command, unused);
+  std::string unknown = unknown_option(commands, command, unused);
   if (!unknown.empty()) return unknown;
   if (error.get_name() != "ExcludesError") return error.what();
   return replaced(error.what(), " excludes ", " can't be combined with ");
