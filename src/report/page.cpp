@@ -22,6 +22,22 @@ bool locale_is_utf8() {
   return false;
 }
 
+// The words, with each number joined to its unit.
+Strings unbreakable_parts(std::string_view text) {
+  Strings parts;
+  bool follows_number = false;
+  for (const std::string& word : words(text)) {
+    if (follows_number) {
+      parts.back() += " " + word;
+    } else {
+      parts.push_back(word);
+    }
+    follows_number =
+        !follows_number && word.find_first_not_of("0123456789.") == std::string::npos && !word.ends_with('.');
+  }
+  return parts;
+}
+
 }  // namespace
 
 Look Look::of(int fd) {
@@ -54,7 +70,7 @@ Page& Page::column(size_t position) {
 Page& Page::paragraph(std::string_view text, Ink ink) {
   const size_t indent = column_;
   std::string line;
-  for (const std::string& word : words(text)) {
+  for (const std::string& word : unbreakable_parts(text)) {
     if (!line.empty() && indent + display_width(line) + 1 + display_width(word) > look_.width) {
       add(line, ink).end_line();
       column(indent);

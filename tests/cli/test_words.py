@@ -85,6 +85,7 @@ def test_reports_open_with_what_is_wrong_and_fit_80_columns(here):
         text = here(f"allclear check --from {path}").out
         report = here(f"allclear check --from {path} --json").report
         assert not report.faults or report.faults[0][0] in text.strip().splitlines()[0], path
+        assert not re.search(r" \d+\n +(ranks|MiB|GB/s)", text), path
         pasted = [line for finding in report["findings"] for line in finding["fix"]]
         too_long = [line.strip() for line in text.splitlines() if len(line) > 80]
         assert [line for line in too_long if "=" not in line and line.removeprefix("Fix: ") not in str(pasted)] == []
