@@ -20,12 +20,12 @@ struct CommandGroup {
 const std::array<CommandGroup, 2> kCommandGroups = {
     {{"Every day", {"check", "run", "inspect", "explain"}}, {"To get started", {"setup", "fix"}}}};
 
-constexpr std::array kSharedGroups = {"Which nodes", "How to reach them", "Containers and pods",
-                                      "Which network"};
+constexpr std::array kSharedGroups = {"Which nodes, and how to reach them", "Containers and pods", "Which network"};
 
 constexpr const char* kGeneralExamples = R"(Examples:
   allclear check node1 node2
   allclear run 'node[01-16]' --per-node gpu -- python train.py
+  allclear inspect 'node[01-16]'
   allclear explain job.log
 
 allclear COMMAND --help shows a command's options, and --version the version.
