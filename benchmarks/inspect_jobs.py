@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """The cost of `allclear inspect`: its time beside py-spy's, what it takes from a job, and its growth on the model.
 
-ALLCLEAR_PYTORCH names an environment with PyTorch, and PY_SPY the path of py-spy. LOOKS is the number of looks at a
-running job.
+ALLCLEAR_PYTORCH names an environment with PyTorch, and PY_SPY the path of py-spy. LOOKS and LOOK_SECONDS say how
+often, and for how long, a running job is looked at.
 """
 
 import json
@@ -55,19 +55,23 @@ def disturbance() -> None:
     steps: dict[bool, list[float]] = {True: [], False: []}
     stops = []
     saved = directory / "saved"
+    seconds = os.environ.get("LOOK_SECONDS", "3")
+    look = [ALLCLEAR, "inspect", "--seconds", seconds, "--save", str(saved)]
+    blamed = 0
     mpirun = ["mpirun.openmpi", "-n", "2", str(directory / "steps"), str(log)]
     with subprocess.Popen(mpirun, stdin=subprocess.DEVNULL) as job:
         time.sleep(2)
         for _ in range(int(os.environ.get("LOOKS", 20))):
             for is_looked_at in (True, False):
                 before, start = log.stat().st_size, time.monotonic()
-                output_of(*([ALLCLEAR, "inspect", "--save", str(saved)] if is_looked_at else ["sleep", "3"]))
+                blamed += subprocess.call(look if is_looked_at else ["sleep", seconds], stdout=subprocess.DEVNULL)
                 steps[is_looked_at].append((log.stat().st_size - before) / (time.monotonic() - start))
             stops += [rank["longest_stop_seconds"] for rank in json.loads(saved.read_text())["looks"][0]["ranks"]]
         assert job.poll() is None, "the job got a wrong sum"
         job.terminate()
     loss = 1 - statistics.median(steps[True]) / statistics.median(steps[False])
-    show("speed that an MPI job on all cores loses during a look", f"{100 * loss:.2f}%", "target: at most 1")
+    show("speed that an MPI job of two ranks loses during a look", f"{100 * loss:.2f}%", "target: at most 1")
+    show("looks that didn't say clear", f"{blamed} of {len(steps[True])}", "target: 0")
     show("longest stop of a thread", f"{1e6 * max(stops):.0f} us", "target: under 1000")
 
 

@@ -9,6 +9,8 @@ namespace allclear::inspect {
 namespace {
 
 constexpr double kMinExtraWork = 0.08;
+// Cores that share a cache or a host differ by this much at the same work.
+constexpr double kMinShareForSameWork = 0.28;
 constexpr double kMinExtraQueueing = 0.15;
 // A look sees too little of a step this long to say where it goes.
 constexpr double kLongDelaySeconds = 0.5;
@@ -54,6 +56,11 @@ const Spot* costliest_spot(const Rank& culprit, const Ranks& others) {
     most = cost;
   }
   return best;
+}
+
+bool is_common_work(const Spot& spot, const Ranks& others) {
+  const auto is_same = [&](const Spot& other) { return is_same_line(other.location(), spot.location()); };
+  return spot.is_running() && work_at(*others[0], is_same) > work_at(*others[0], std::not_fn(is_same));
 }
 
 // Why it stands in line for a CPU, or "" if nothing shows.
@@ -109,6 +116,10 @@ std::optional<JobFinding> explain_lateness(const Job& job, const Lateness& laten
   const Spot* spot = is_crowded ? first(culprit.spots, [](const Spot& each) { return !each.wait; })
                                 : costliest_spot(culprit, others);
   if (spot != nullptr && spot->roles.has_any({FrameRole::saving, FrameRole::importing, FrameRole::serving}))
+    return std::nullopt;
+
+  if (!is_crowded && spot != nullptr && lateness.share < kMinShareForSameWork &&
+      is_common_work(*spot, others))
     return std::nullopt;
 
   const CodeFrame* location = spot != nullptr ? location_behind(*spot, culprit, roles) : nullptr;

@@ -76,10 +76,8 @@ CallChain ProcessSampler::native_chain(Thread& thread, ThreadState state) {
   const bool spins = thread.samples_awake >= kSamplesBeforeAStop;
   const bool sleeps_safely = thread.has_slept && !thread.is_fragile && thread.samples > kSamplesBeforeAStop;
   const bool has_spun_throughout = spins && (!thread.is_fragile || thread.samples_awake > thread.samples / 2);
-  if (!options_.may_stop || !(has_spun_throughout || sleeps_safely) ||
-      thread.files.state() != ThreadState::running)
-    return {};
-  auto stack = copy_running_stack(thread.files.tid(), memory_);
+  if (!options_.may_stop || !(has_spun_throughout || sleeps_safely)) return {};
+  auto stack = copy_running_stack(thread.files, memory_);
   if (!stack) return {};
   ++thread.stops;
   ++stops_;

@@ -96,6 +96,10 @@ int64_t ThreadFiles::wake_ups() const {
   return parse_integer(status_field(reread(status_), "voluntary_ctxt_switches")).value_or(0);
 }
 
+size_t ThreadFiles::last_cpu() const {
+  return static_cast<size_t>(nth_number(words(stat_fields(reread(stat_))), 36));
+}
+
 ThreadCounters ThreadFiles::counters() const {
   const Strings stat = words(stat_fields(reread(stat_)));
   const int64_t user_ticks = nth_number(stat, 11);

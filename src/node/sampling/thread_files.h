@@ -38,6 +38,7 @@ class ThreadFiles {
   // Changes whenever the thread gets a CPU. Empty where the kernel doesn't count.
   [[nodiscard]] std::string scheduling() const;
   [[nodiscard]] int64_t wake_ups() const;
+  [[nodiscard]] size_t last_cpu() const;
   [[nodiscard]] ThreadCounters counters() const;
   // Nothing while it runs, or if we may not read its memory.
   [[nodiscard]] std::optional<SystemCall> system_call() const;

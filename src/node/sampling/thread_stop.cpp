@@ -1,6 +1,7 @@
 #include "node/sampling/thread_stop.h"
 
 #include <elf.h>
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/user.h>
@@ -37,6 +38,22 @@ void take_registers(const Registers& from, StackCopy& copy) {
 }
 #endif
 
+// On a full node, the one CPU that is sure to be free during a stop is the stopped thread's own.
+class BorrowedCpu {
+ public:
+  explicit BorrowedCpu(size_t cpu) {
+    sched_getaffinity(0, sizeof usual_, &usual_);
+    cpu_set_t one{};
+    CPU_SET(cpu, &one);
+    sched_setaffinity(0, sizeof one, &one);
+  }
+  BorrowedCpu(const BorrowedCpu&) = delete;
+  ~BorrowedCpu() { sched_setaffinity(0, sizeof usual_, &usual_); }
+
+ private:
+  cpu_set_t usual_{};
+};
+
 }  // namespace
 
 StackCopy copy_sleeping_stack(const SystemCall& call, const ProcessMemory& memory) {
@@ -46,7 +63,10 @@ StackCopy copy_sleeping_stack(const SystemCall& call, const ProcessMemory& memor
           .bytes = memory.bytes(call.stack_pointer, kStackBytes)};
 }
 
-std::optional<StackCopy> copy_running_stack(pid_t tid, const ProcessMemory& memory) {
+std::optional<StackCopy> copy_running_stack(const ThreadFiles& thread, const ProcessMemory& memory) {
+  const pid_t tid = thread.tid();
+  const BorrowedCpu cpu(thread.last_cpu());
+  if (thread.state() != ThreadState::running) return std::nullopt;
   if (ptrace(kSeize, tid, nullptr, nullptr) != 0) return std::nullopt;
   ptrace(kInterrupt, tid, nullptr, nullptr);
   int status = 0;

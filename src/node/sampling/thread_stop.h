@@ -28,6 +28,6 @@ StackCopy copy_sleeping_stack(const SystemCall& call, const ProcessMemory& memor
 
 // Stops a running thread for as long as the copy takes. It gets no signal, and nothing is written to it.
 // Should this process die meanwhile, the kernel lets the thread go on.
-std::optional<StackCopy> copy_running_stack(pid_t tid, const ProcessMemory& memory);
+std::optional<StackCopy> copy_running_stack(const ThreadFiles& thread, const ProcessMemory& memory);
 
 }  // namespace allclear
