@@ -21,7 +21,7 @@ CLI::App* declare_inspect(CLI::App& app, InspectOptions& options) {
     std::erase(live, inspect->get_option(name));
     inspect->remove_option(inspect->get_option(name));
   }
-  inspect->get_option("--sudo")->description(
+  inspect->get_option("--sudo")->group("Options")->description(
       "Read as root, for closed stacks and other users' jobs; with --container, run docker with sudo");
   live.push_back(inspect->add_option("--seconds", options.seconds, "How long to look (default 3)")
                      ->type_name("SECONDS")

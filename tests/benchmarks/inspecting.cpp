@@ -1,5 +1,7 @@
 // inspecting_benchmark RANKS: judges and reports on a modelled job with one stuck rank, and prints the
 // seconds that took.
+#include <cstdio>
+
 #include "base/deadline.h"
 #include "report/inspection_report.h"
 #include "support/model_job.h"
@@ -16,6 +18,6 @@ int main(int argc, char** argv) {
   }
   const double start = now();
   const std::string report = inspection_report(inspect::Judgement(job.inspection), {}, {.width = 80});
-  fmt::print("{}{:.3f}\n", report, now() - start);
+  std::printf("%s%.3f\n", report.c_str(), now() - start);
   return 0;
 }

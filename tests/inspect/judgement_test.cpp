@@ -74,6 +74,14 @@ TEST(Inspect, NamesAnyRankThatStaysAwayEvenIfMostDo) {
   }
 }
 
+TEST(Inspect, AUsersDirectoryMayHaveALibrarysName) {
+  for (const std::string directory : {"/home/ray", "/work/torch", "/jobs/python3.12"}) {
+    ModelJob job(2, 1, kGloo, {kInAllReduce});
+    job.stand(1, {{{directory + "/train.py:15:step"}, "hrtimer_nanosleep"}});
+    EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 1 line 15") << directory;
+  }
+}
+
 TEST(Inspect, FollowsAPipelineToItsStuckStage) {
   ModelJob job(4, 4, kMpi, {in_mpi("MPI_Recv", 30)});
   job.stand(0, {in_mpi("MPI_Send", 32)});
@@ -124,10 +132,11 @@ TEST(Inspect, AsksNcclOnlyWhereThatIsSafe) {
 TEST(Inspect, NcclsCountsAreTakenByProcessAndNotByItsOwnNumbers) {
   ModelJob job(4, 2, kNccl, {kOnGpu});
   job.connect(0, 3, 0);
-  job.inspection.nccl = {{0, 1000,
-                          "  Communicator ranks have different AllReduce operation counts\n"
-                          "  2 ranks have launched up to operation 7\n"
-                          "  Rank 1 has launched up to operation 6 -- GPU 0 managed by process 1003 on node 10.0.0.2\n"}};
+  job.inspection.nccl = {
+      {0, 1000,
+       "  Communicator ranks have different AllReduce operation counts\n"
+       "  2 ranks have launched up to operation 7\n"
+       "  Rank 1 has launched up to operation 6 -- GPU 0 managed by process 1003 on node 10.0.0.2\n"}};
   EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 3");
   job.inspection.nccl[0].text +=
       "  Communicator ranks have different Broadcast operation counts\n"
