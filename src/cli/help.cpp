@@ -20,7 +20,8 @@ struct CommandGroup {
 const std::array<CommandGroup, 2> kCommandGroups = {
     {{"Every day", {"check", "run", "inspect", "explain"}}, {"To get started", {"setup", "fix"}}}};
 
-constexpr std::array kSharedGroups = {"Which nodes, and how to reach them", "Containers and pods", "Which network"};
+constexpr std::array kSharedGroups = {"Which nodes, and how to reach them", "Containers and pods",
+                                      "Which network"};
 
 constexpr const char* kGeneralExamples = R"(Examples:
   allclear check node1 node2

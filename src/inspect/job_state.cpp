@@ -203,7 +203,9 @@ class Judge {
     if (!found) found = find_dead_link(job_);
     if (!found) found = find_mismatch(job_, roles_);
     for (const NcclStatus& status : inspection_.nccl) {
-      const auto is_asked = [&](const Rank& rank) { return rank.node->node == status.node && rank.look->process.pid == status.pid; };
+      const auto is_asked = [&](const Rank& rank) {
+        return rank.node->node == status.node && rank.look->process.pid == status.pid;
+      };
       if (!found && any(job_.ranks, is_asked)) found = find_odd_launch_count(job_, status.text);
     }
     if (!found && job_.missing.empty()) found = find_absent_without_stacks(job_);

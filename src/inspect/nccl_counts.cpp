@@ -25,7 +25,8 @@ const Rank* rank_named_in(const Job& job, const std::string& line) {
   const auto address = IpAddress::parse(first_word_after(line, " on node "));
   if (!line.starts_with("Rank ")) return nullptr;
   return first(job.ranks, [&](const Rank& rank) {
-    return rank.look->process.pid == pid && any(rank.look->sockets, [&](const SocketLook& socket) { return socket.local == address; });
+    return rank.look->process.pid == pid &&
+           any(rank.look->sockets, [&](const SocketLook& socket) { return socket.local == address; });
   });
 }
 
@@ -33,12 +34,16 @@ std::vector<LaunchCounts> parse_counts(const Job& job, std::string_view status) 
   std::vector<LaunchCounts> counts;
   for (const std::string& raw : lines(status)) {
     const std::string line(trim(raw));
-    if (contains(line, "ranks have different ")) counts.push_back({.operation = first_word_after(line, "have different ")});
-    const auto count = contains(line, "not launched any operations") ? 0 : parse_integer(first_word_after(line, "up to operation "));
+    if (contains(line, "ranks have different "))
+      counts.push_back({.operation = first_word_after(line, "have different ")});
+    const auto count = contains(line, "not launched any operations")
+                           ? 0
+                           : parse_integer(first_word_after(line, "up to operation "));
     if (count && !counts.empty()) counts.back().parties.push_back({*count, rank_named_in(job, line)});
   }
   std::erase_if(counts, [](const LaunchCounts& each) { return each.parties.size() != 2; });
-  for (LaunchCounts& each : counts) std::ranges::sort(each.parties, std::greater(), &LaunchCounts::Party::count);
+  for (LaunchCounts& each : counts)
+    std::ranges::sort(each.parties, std::greater(), &LaunchCounts::Party::count);
   std::ranges::stable_sort(counts, {}, [](const LaunchCounts& each) { return each.parties[0].count; });
   return counts;
 }
@@ -55,13 +60,16 @@ std::optional<JobFinding> find_odd_launch_count(const Job& job, std::string_view
   const auto& [odd, usual] = is_extra ? std::pair(ahead, behind) : std::pair(behind, ahead);
   if (odd.rank == nullptr) return std::nullopt;
   // A rank that is merely behind may wait for its own GPU, or have skipped the call.
-  return blame({odd.rank}, nullptr,
-               {.cause = is_extra || counts.size() > 1 ? "collective-mismatch" : "rank-stuck",
-                .severity = Severity::error,
-                .confidence = counts.size() > 1 ? Confidence::likely : Confidence::possible,
-                .summary = fmt::format("{} has launched {} {} times, and the others {} times.", subject_text({odd.rank}), rarest.operation, odd.count, usual.count),
-                .evidence = {"These counts are from NCCL's RAS. With PyTorch's Flight Recorder on, the line would show too."},
-                .advice = "live"});
+  return blame(
+      {odd.rank}, nullptr,
+      {.cause = is_extra || counts.size() > 1 ? "collective-mismatch" : "rank-stuck",
+       .severity = Severity::error,
+       .confidence = counts.size() > 1 ? Confidence::likely : Confidence::possible,
+       .summary = fmt::format("{} has launched {} {} times, and the others {} times.",
+                              subject_text({odd.rank}), rarest.operation, odd.count, usual.count),
+       .evidence =
+           {"These counts are from NCCL's RAS. With PyTorch's Flight Recorder on, the line would show too."},
+       .advice = "live"});
 }
 
 }  // namespace allclear::inspect

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <bitset>
-#include <map>
 #include <functional>
+#include <map>
 
 #include "causes/known_frames.h"
 #include "model/inspection.h"

@@ -32,7 +32,9 @@ std::string operation_named(const CodeFrame& frame) {
   std::string name = lower(frame.function);
   const size_t start = name.rfind("mpi_");
   if (is_python(frame) || name.starts_with("nccl")) return frame.function;
-  if (start == std::string::npos || contains(name, "_request_") || contains(name, "_coll_") || contains(name, "_sync_")) return "";
+  if (start == std::string::npos || contains(name, "_request_") || contains(name, "_coll_") ||
+      contains(name, "_sync_"))
+    return "";
   name = name.substr(start + 4, name.find_last_not_of('_') - start - 3);
   for (const std::string_view suffix : {"_f08ts", "_f08", "_f", "_c"}) {
     if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/lists.h"
 #include "base/local_socket.h"
@@ -8,7 +9,6 @@
 #include "node/keeper/address_probe.h"
 #include "node/keeper/keeper.h"
 #include "node/keeper/sudo.h"
-#include "base/environment.h"
 
 namespace allclear {
 namespace {

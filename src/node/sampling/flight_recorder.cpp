@@ -54,7 +54,8 @@ std::string static_variables(const AddressSpace& space, const ProcessMemory& mem
   for (const Region& region : space.regions()) {
     const bool is_within = region.start >= library.start && region.start <= library.end;
     const bool is_its_own = region.path == library.path || region.path.empty();
-    if (is_within && is_its_own && region.writable) variables += memory.bytes(region.start, std::min(region.end - region.start, kMaxVariablesBytes));
+    if (is_within && is_its_own && region.writable)
+      variables += memory.bytes(region.start, std::min(region.end - region.start, kMaxVariablesBytes));
   }
   return variables;
 }

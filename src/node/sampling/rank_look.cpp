@@ -48,8 +48,9 @@ class RecorderWatch {
     if (is_recorder_known(version)) {
       recorders_ = FlightRecorder::find_all(sampler.space(), sampler.memory());
     } else {
-      look.not_checked.push_back({"PyTorch's Flight Recorder",
-                                  fmt::format("its layout in PyTorch {} on this CPU isn't known", version.empty() ? "of this version" : version)});
+      look.not_checked.push_back(
+          {"PyTorch's Flight Recorder", fmt::format("its layout in PyTorch {} on this CPU isn't known",
+                                                    version.empty() ? "of this version" : version)});
     }
     count_at_start_ = count();
   }
