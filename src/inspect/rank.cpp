@@ -98,7 +98,8 @@ Rank read_rank(const NodeLook& node, const RankLook& look, FrameRoles& roles) {
   rank.conduct = conduct_of(rank);
   // A rank that polls is shown at its poll.
   if (rank.conduct == Conduct::waits)
-    std::ranges::stable_partition(rank.spots, [](const Spot& spot) { return spot.wait.has_value(); });
+    std::stable_partition(rank.spots.begin(), rank.spots.end(),
+                          [](const Spot& spot) { return spot.wait.has_value(); });
   return rank;
 }
 

@@ -42,6 +42,17 @@ std::string operation_named(const CodeFrame& frame) {
   return "MPI_" + upper(name.substr(0, 1)) + name.substr(1);
 }
 
+// A server that has called the user's code, as Ray's loop calls a task, isn't waiting for requests.
+void add_roles_of_frames(Spot& spot, FrameRoles& roles) {
+  bool is_caller = false;
+  for (const CodeFrame* frame : spot.frames) {
+    const Roles of_frame = roles.of(*frame);
+    if (!is_caller || !of_frame.has_any({FrameRole::serving, FrameRole::event_loop}))
+      spot.roles.add(of_frame);
+    is_caller = is_caller || frame == spot.location();
+  }
+}
+
 // The outermost call is the one that the user made: a broadcast of objects is made of two others.
 void find_wait(Spot& spot, FrameRoles& roles) {
   for (const CodeFrame* frame : spot.frames) {
@@ -120,8 +131,8 @@ std::vector<Spot> spots_of(const ProcessLook& process, const ThreadLook& thread,
       for (const size_t id : *ids) spot.frames.push_back(&process.frames.at(id));
     }
     spot.roles = roles.of_kernel(place.kernel);
-    for (const CodeFrame* frame : spot.frames) spot.roles.add(roles.of(*frame));
     spot.own = own_frames(spot.frames, rank, roles);
+    add_roles_of_frames(spot, roles);
     find_wait(spot, roles);
     if (!spot.wait && seems_to_wait(spot, rank)) {
       spot.wait = FrameRole::request;

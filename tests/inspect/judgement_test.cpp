@@ -233,6 +233,15 @@ TEST(Inspect, AnIdleServerIsNotBlamed) {
   EXPECT_EQ(reading_of(job.inspection), "clear idle");
 }
 
+TEST(Inspect, ATaskThatAServersLoopHasCalledIsNotIdle) {
+  ModelJob job(2, 2, kMpi, {in_mpi("MPI_Bcast", 30)});
+  const std::string loop = "/env/site-packages/ray/_private/worker.py:900:main_loop";
+  job.stand(0, {{{loop}, "do_epoll_wait"}});
+  EXPECT_EQ(reading_of(job.inspection), "clear idle");
+  job.stand(0, {{{"/work/train.py:15:step", loop}, "futex_wait_queue"}});
+  EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 0 line 15");
+}
+
 TEST(Inspect, TheReportOnManyRanksFitsAScreenAndKeepsTextAsText) {
   ModelJob job(1024, 8, kGloo, {kInAllReduce});
   for (int rank = 7; rank < 1024; rank += 50)

@@ -26,9 +26,9 @@ Result<Elfutils> Elfutils::load(const std::string& directory) {
   if (!library) return library.error();
   Elfutils calls;
   std::string missing;
-  const auto bind = [&]<typename Function>(Function*& function, const char* name) {
-    function = library->find(Symbol<Function>{name});
-    if (function == nullptr) missing = name;
+  const auto bind = [&]<typename Function>(Function*& function, const char* symbol) {
+    function = library->find(Symbol<Function>{symbol});
+    if (function == nullptr) missing = symbol;
   };
   bind(calls.begin, "dwfl_begin");
   bind(calls.end, "dwfl_end");
