@@ -1,8 +1,8 @@
 // inspecting_benchmark RANKS: judges and reports on a modelled job with one stuck rank, and prints the
-// seconds that took.
+// seconds of CPU that took.
 #include <cstdio>
+#include <ctime>
 
-#include "base/deadline.h"
 #include "report/inspection_report.h"
 #include "support/model_job.h"
 
@@ -16,8 +16,8 @@ int main(int argc, char** argv) {
     for (int step = 64; step > 1; --step) job.record(rank, "all_reduce", 600 + step, true);
     if (rank != ranks / 2) job.record(rank, "all_reduce", 600, false);
   }
-  const double start = now();
+  const clock_t start = clock();
   const std::string report = inspection_report(inspect::Judgement(job.inspection), {}, {.width = 80});
-  std::printf("%s%.3f\n", report.c_str(), now() - start);
+  std::printf("%s%.3f\n", report.c_str(), static_cast<double>(clock() - start) / CLOCKS_PER_SEC);
   return 0;
 }
