@@ -19,4 +19,4 @@ if [[ ${1:-} == --quick ]]; then
 fi
 build/unit_tests --gtest_brief=1
 # Most tests wait for a lab more than they compute.
-/usr/bin/python3 -m pytest --numprocesses 4 "$@"
+/usr/bin/python3 -m pytest --numprocesses 3 "$@"
