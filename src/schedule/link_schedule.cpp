@@ -112,6 +112,23 @@ Batches<Trial> all_batches(const Index& done, std::vector<Trial> wanted) {
   return batches;
 }
 
+// A switch port may drop large frames one way only. The one stream that stalls then doesn't say at which end,
+// so each end is tried with a third node.
+std::vector<LinkTrial> with_a_third_node(const Fabric& fabric, const Rail& rail) {
+  const auto has_stalled = [&](const LinkTrial& link) {
+    const LinkTrial* result = fabric.links.find(link);
+    return result != nullptr && result->stalled;
+  };
+  const std::vector<LinkTrial> stalled = filtered(ring_of_links(rail.members), has_stalled);
+  if (stalled.size() != 1) return {};
+  const LinkTrial& link = stalled[0];
+  const Endpoint* third = first(rail.members, [&](const Endpoint& member) {
+    return member.port.node != link.from.port.node && member.port.node != link.to.port.node;
+  });
+  if (third == nullptr) return {};
+  return {{.from = link.from, .to = *third}, {.from = *third, .to = link.to}};
+}
+
 std::vector<LinkTrial> follow_ups(const Snapshot& snapshot, const Fabric& fabric) {
   std::vector<LinkTrial> wanted;
   for (const Segment& segment : fabric.cabling.segments)
@@ -131,6 +148,9 @@ std::vector<LinkTrial> follow_ups(const Snapshot& snapshot, const Fabric& fabric
       };
       if (!any(wanted, is_reverse)) wanted.push_back({.from = link.to, .to = link.from});
     }
+  }
+  if (any(snapshot.links, [](const LinkTrial& link) { return link.stalled; })) {
+    for (const Rail& rail : fabric.rails) append(wanted, with_a_third_node(fabric, rail));
   }
   for (const Suspect& suspect : find_suspects(snapshot, fabric)) {
     for (size_t end = 0; end < suspect.retrials.size(); ++end) {

@@ -15,7 +15,8 @@ def scenarios(tmp_path_factory):
     return directory
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ALLCLEAR_RANDOM_NETWORKS", "3"))))
+# In 16, a switch port drops large frames in one direction only.
+@pytest.mark.parametrize("seed", sorted({16, *range(int(os.environ.get("ALLCLEAR_RANDOM_NETWORKS", "3")))}))
 def test_the_lab_agrees_with_the_model(lab, scenarios, seed):
     text = (scenarios / f"{seed}.lab").read_text()
     expected = set(filter(None, text.splitlines()[0].removeprefix("# ").split(",")))
