@@ -19,7 +19,9 @@ bool is_ever(const Rank& rank, std::initializer_list<FrameRole> roles) {
   return any(rank.spots, [&](const Spot& spot) { return spot.roles.has_any(roles); });
 }
 
+// A profiler, or another look, stops a rank for moments, and it runs in between.
 bool is_stopped(const Rank& rank) {
+  if (rank.thread != nullptr && rank.thread->cpu_seconds > 0) return false;
   return !rank.spots.empty() &&
          all(rank.spots, [](const Spot& spot) { return spot.place->state == ThreadState::stopped; });
 }

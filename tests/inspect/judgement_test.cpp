@@ -226,6 +226,16 @@ TEST(Inspect, WithoutStacksTheRankThatFellSilentFirstIsNamed) {
   EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 2");
 }
 
+TEST(Inspect, ARankThatAProfilerStopsForMomentsIsNotStopped) {
+  ModelJob job(2, 2, kMpi, {in_mpi("MPI_Allreduce", 30)});
+  job.rank(0).shared_memory_changed = true;
+  ThreadLook& thread = job.rank(1).process.threads[0];
+  thread.places[0].state = ThreadState::stopped;
+  EXPECT_EQ(reading_of(job.inspection), "clear running");
+  thread.cpu_seconds = 0;
+  EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 1 line 30");
+}
+
 TEST(Inspect, AnIdleServerIsNotBlamed) {
   ModelJob job(
       2, 2, kNccl,

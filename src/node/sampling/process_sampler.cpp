@@ -164,7 +164,9 @@ ThreadLook ProcessSampler::summarise(Thread& thread) {
   auto stays = mapped(thread.stays, [](const auto& entry) { return entry.second; });
   std::ranges::stable_sort(stays, std::greater(), &Stay::count);
   const bool names_all = options_.native == NativeStacks::always && &thread == threads_.data();
-  const bool has_stacks = names_all && any(stays, [](const Stay& stay) { return !stay.native.empty(); });
+  const bool has_stacks = names_all && any(stays, [](const Stay& stay) {
+                            return !stay.native.empty() && stay.place.state != ThreadState::stopped;
+                          });
   size_t named = 0;
   for (Stay& stay : stays) {
     if (has_stacks && stay.native.empty()) continue;
