@@ -10,6 +10,7 @@
 #include "base/descriptor.h"
 #include "base/files.h"
 #include "node/sampling/process_memory.h"
+#include "node/survey/netlink.h"
 
 namespace allclear {
 namespace {
@@ -24,16 +25,6 @@ constexpr unsigned kMinUnansweredTries = 2;
 
 size_t aligned(size_t bytes) { return (bytes + 3) / 4 * 4; }
 
-std::string_view tcp_info_in(std::string_view attributes) {
-  while (attributes.size() >= sizeof(nlattr)) {
-    const auto header = field_at<nlattr>(attributes, 0);
-    if (header.nla_type == INET_DIAG_INFO)
-      return attributes.substr(sizeof header, header.nla_len - sizeof header);
-    attributes.remove_prefix(std::min(std::max(aligned(header.nla_len), sizeof header), attributes.size()));
-  }
-  return {};
-}
-
 void add_socket(std::string_view message, SocketCounters& sockets) {
   if (message.size() < sizeof(inet_diag_msg)) return;
   const auto socket = field_at<inet_diag_msg>(message, 0);
@@ -41,7 +32,7 @@ void add_socket(std::string_view message, SocketCounters& sockets) {
     return IpAddress::from_bytes(
         {static_cast<const char*>(bytes), socket.idiag_family == AF_INET ? 4U : 16U});
   };
-  const std::string_view bytes = tcp_info_in(message.substr(sizeof socket));
+  const std::string bytes = netlink::Attributes(message.substr(sizeof socket)).bytes(INET_DIAG_INFO);
   const auto info = field_at<tcp_info>(bytes, 0);
   sockets[socket.idiag_inode] = {
       .local = address(socket.id.idiag_src),
