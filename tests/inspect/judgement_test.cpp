@@ -16,11 +16,11 @@ using testing::HasSubstr;
 const RankLibraries kGloo{.gloo = true};
 const RankLibraries kMpi{.mpi = true};
 const RankLibraries kNccl{.device = true, .nccl_version = "2.28.9", .ras_port = 28028};
-const Stand kOnGpu{{"/usr/lib/libcuda.so.1 cuStreamSynchronize", "/work/train.py:25:step"}, ""};
-const Stand kComputing{{"/work/solver solver.c:12:relax"}, ""};
+const Stand kOnGpu{{"/usr/lib/libcuda.so.1 cuStreamSynchronize", "/job/train.py:25:step"}, ""};
+const Stand kComputing{{"/job/solver solver.c:12:relax"}, ""};
 
 Stand in_mpi(const std::string& call, int line) {
-  return {{"/usr/lib/libmpi.so P" + call, fmt::format("/work/solver solver.c:{}:main", line)}, ""};
+  return {{"/usr/lib/libmpi.so P" + call, fmt::format("/job/solver solver.c:{}:main", line)}, ""};
 }
 
 Stand for_share(Stand stand, double share) {
@@ -75,7 +75,7 @@ TEST(Inspect, NamesAnyRankThatStaysAwayEvenIfMostDo) {
 }
 
 TEST(Inspect, AUsersDirectoryMayHaveALibrarysName) {
-  for (const std::string directory : {"/home/ray", "/work/torch", "/jobs/python3.12"}) {
+  for (const std::string directory : {"/home/ray", "/job/torch", "/jobs/python3.12"}) {
     ModelJob job(2, 1, kGloo, {kInAllReduce});
     job.stand(1, {{{directory + "/train.py:15:step"}, "hrtimer_nanosleep"}});
     EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 1 line 15") << directory;
@@ -125,7 +125,7 @@ TEST(Inspect, AsksNcclOnlyWhereThatIsSafe) {
   EXPECT_FALSE(is_asked([](ModelJob& job) { job.remove(3); }));
   EXPECT_FALSE(is_asked([](ModelJob& job) { job.connect(0, 3, 5).unanswered = true; }));
   EXPECT_FALSE(is_asked([](ModelJob& job) {
-    job.stand(3, {{{"/usr/lib/libnccl.so.2 ncclCommInitRank", "/work/train.py:5:main"}, ""}});
+    job.stand(3, {{{"/usr/lib/libnccl.so.2 ncclCommInitRank", "/job/train.py:5:main"}, ""}});
   }));
 }
 
@@ -178,7 +178,7 @@ TEST(Inspect, AClockThatIsAheadMakesNoRankSlow) {
 }
 
 TEST(Inspect, ARankThatOnlyStandsInLineIsNamedOnlyWithAReason) {
-  const Stand working{{"/work/train.py:12:step"}, ""};
+  const Stand working{{"/job/train.py:12:step"}, ""};
   ModelJob job(3, 1, kGloo, {for_share(working, 0.5), for_share(kInAllReduce, 0.5)});
   job.stand(1, {for_share(working, 0.96), for_share(kInAllReduce, 0.04)});
   job.rank(1).process.threads[0].cpu_seconds = 1.5;
@@ -190,7 +190,7 @@ TEST(Inspect, ARankThatOnlyStandsInLineIsNamedOnlyWithAReason) {
 }
 
 TEST(Inspect, RanksThatAreAllBoundToOneCpu) {
-  ModelJob job(4, 4, kGloo, {{{"/work/train.py:12:step"}, "", 0.8}, for_share(kInAllReduce, 0.2)});
+  ModelJob job(4, 4, kGloo, {{{"/job/train.py:12:step"}, "", 0.8}, for_share(kInAllReduce, 0.2)});
   for (RankLook& rank : job.node_of(0).ranks) rank.process.threads[0].queued_seconds = 6;
   EXPECT_EQ(reading_of(job.inspection), "clear running");
   for (RankLook& rank : job.node_of(0).ranks) std::tie(rank.cpus, rank.cpu_count) = std::pair("0", 1);
@@ -210,7 +210,7 @@ TEST(Inspect, ARankIsDeadOnlyIfItsNodeWasLookedAt) {
 TEST(Inspect, ARankThatNeverJoinsGetsAMinute) {
   ModelJob job(4, 2, {},
                {{{"/env/site-packages/torch/distributed/distributed_c10d.py:1:init_process_group",
-                  "/work/train.py:5:main"},
+                  "/job/train.py:5:main"},
                  "do_sys_poll"}});
   job.remove(3);
   EXPECT_EQ(reading_of(job.inspection), "broken hung rank-missing rank 3");
@@ -248,14 +248,14 @@ TEST(Inspect, ATaskThatAServersLoopHasCalledIsNotIdle) {
   const std::string loop = "/env/site-packages/ray/_private/worker.py:900:main_loop";
   job.stand(0, {{{loop}, "do_epoll_wait"}});
   EXPECT_EQ(reading_of(job.inspection), "clear idle");
-  job.stand(0, {{{"/work/train.py:15:step", loop}, "futex_wait_queue"}});
+  job.stand(0, {{{"/job/train.py:15:step", loop}, "futex_wait_queue"}});
   EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 0 line 15");
 }
 
 TEST(Inspect, TheReportOnManyRanksFitsAScreenAndKeepsTextAsText) {
   ModelJob job(1024, 8, kGloo, {kInAllReduce});
   for (int rank = 7; rank < 1024; rank += 50)
-    job.stand(rank, {{{fmt::format("/work/\033[2J<script>.py:{}:step", rank)}, "hrtimer_nanosleep"}});
+    job.stand(rank, {{{fmt::format("/job/\033[2J<script>.py:{}:step", rank)}, "hrtimer_nanosleep"}});
   const Judgement judgement(job.inspection);
   const std::string report = inspection_report(judgement, {}, {.width = 80});
   EXPECT_LE(lines(report).size(), 24U) << report;

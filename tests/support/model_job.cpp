@@ -41,8 +41,8 @@ ModelJob::ModelJob(int ranks, int per_node, const RankLibraries& libraries, cons
                                                           .local_size = per_node},
                                              .libraries = libraries,
                                              .program = "train.py",
-                                             .executable = "/work/solver",
-                                             .directory = "/work",
+                                             .executable = "/job/solver",
+                                             .directory = "/job",
                                              .age_seconds = 7200,
                                              .cpus = "0-63",
                                              .cpu_count = 64,
@@ -79,7 +79,7 @@ RecordedCall& ModelJob::record(int number, const std::string& operation, double 
                                int line) {
   RankLook& look = rank(number);
   if (!look.recording) look.recording.emplace();
-  const CodeFrame site{"step", "/work/train.py", line, ""};
+  const CodeFrame site{"step", "/job/train.py", line, ""};
   add_once(look.process.frames, site);
   const auto id =
       static_cast<size_t>(std::ranges::find(look.process.frames, site) - look.process.frames.begin());

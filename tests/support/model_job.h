@@ -35,8 +35,8 @@ class ModelJob {
 };
 
 inline const Stand kInAllReduce{
-    {"/env/site-packages/torch/distributed/distributed_c10d.py:2900:all_reduce", "/work/train.py:20:step"},
+    {"/env/site-packages/torch/distributed/distributed_c10d.py:2900:all_reduce", "/job/train.py:20:step"},
     "futex_wait_queue"};
-inline const Stand kAsleep{{"/work/train.py:15:step"}, "hrtimer_nanosleep"};
+inline const Stand kAsleep{{"/job/train.py:15:step"}, "hrtimer_nanosleep"};
 
 }  // namespace allclear
