@@ -17,12 +17,6 @@
 namespace allclear {
 namespace {
 
-Status store(const char* option, const std::optional<std::string>& path,
-             const std::function<std::string()>& text) {
-  const Status stored = path ? replace_file(*path, text()) : Done{};
-  return stored ? stored : stored.error().within(option);
-}
-
 // The user's own hostfile is rewritten only to take faulty nodes out of it, and is never emptied.
 Status store_healthy(const CheckOptions& options, const Assessment& assessment) {
   if (!options.healthy) return Done{};
@@ -33,7 +27,7 @@ Status store_healthy(const CheckOptions& options, const Assessment& assessment) 
   if (is_input && text.empty())
     remark("--healthy: no node is free of faults, so " + *options.healthy + " stays as it is");
   if (is_input && (text.empty() || all_healthy)) return Done{};
-  return store("--healthy", options.healthy, [&] { return std::move(text); });
+  return write_output("--healthy", options.healthy, [&] { return std::move(text); });
 }
 
 Status check_files(const CheckOptions& options) {
@@ -86,8 +80,8 @@ int report(const CheckOptions& options, const Assessment& real, const Assessment
   if (options.exclude_list) report_to_stderr(shown.diagnosis);
   for (const Status& stored :
        {saved ? saved : saved.error().within("--save"), store_healthy(options, real),
-        store("--html", options.html, [&] { return html_report(shown, history); }),
-        store("--prometheus", options.prometheus, [&] { return prometheus_report(real, history); })}) {
+        write_output("--html", options.html, [&] { return html_report(shown, history); }),
+        write_output("--prometheus", options.prometheus, [&] { return prometheus_report(real, history); })}) {
     if (!stored) status = complain(stored.error());
   }
   return status;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/random.h"
 #include "cli/prompt.h"
 #include "cluster/examine.h"
@@ -42,10 +41,9 @@ int report_inspection(const InspectOptions& options, Inspection inspection) {
   int status = print(text, judgement.verdict == explain::LogVerdict::clear ? 0 : kExitFailed);
   if (const Status saved = options.save ? save_inspection(inspection, *options.save) : Done{}; !saved)
     status = complain(saved.error().within("--save"));
-  if (const Status written =
-          options.html ? replace_file(*options.html, inspection_html(judgement, unreached)) : Done{};
-      !written)
-    status = complain(written.error().within("--html"));
+  const Status written =
+      write_output("--html", options.html, [&] { return inspection_html(judgement, unreached); });
+  if (!written) status = complain(written.error());
   return status;
 }
 

@@ -56,6 +56,12 @@ Status check_outputs(const std::vector<NamedFile>& outputs, std::vector<NamedFil
   return Done{};
 }
 
+Status write_output(const char* option, const std::optional<std::string>& path,
+                    const std::function<std::string()>& text) {
+  const Status stored = path ? replace_file(*path, text()) : Done{};
+  return stored ? stored : stored.error().within(option);
+}
+
 std::vector<NamedFile> hostfiles_of(const TargetOptions& target) {
   return mapped(target.hostfiles, [](const std::string& path) { return NamedFile{"--hostfile", path}; });
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "cli/output.h"
 #include "cluster/cluster.h"
 #include "inventory/hosts.h"
@@ -57,6 +59,9 @@ struct NamedFile {
 };
 // Fails if an output can't be written, or would replace an input or another output.
 Status check_outputs(const std::vector<NamedFile>& outputs, std::vector<NamedFile> inputs);
+// Does nothing without a path. An error names the option.
+Status write_output(const char* option, const std::optional<std::string>& path,
+                    const std::function<std::string()>& text);
 std::vector<NamedFile> hostfiles_of(const TargetOptions& target);
 
 // As the shell has it, with its links: they may resolve differently on the nodes.
