@@ -17,6 +17,8 @@ namespace {
 
 constexpr size_t kMaxRows = 50000;
 constexpr int64_t kLibraryReserve = 1024 * kMiB;
+constexpr int64_t kPercentForEachBuffer = 45;
+constexpr size_t kChunkAlignment = 16;  // In bytes, as in nccl-tests.
 
 // For each of a rank's two buffers. Running out of the host's memory, which a DGX Spark's GPU shares, can
 // freeze the node, so half of that stays free.
@@ -27,8 +29,9 @@ int64_t room_on(const Facts& facts, int ranks, Engine engine, bool on_device) {
                                         }));
   if (!own_memory && facts.system.memory_available) room = *facts.system.memory_available / 4 / ranks;
   for (const Gpu& gpu : facts.gpus.devices) {
-    if (on_device && gpu.free_bytes)
-      room = std::min(room, std::max(*gpu.free_bytes - kLibraryReserve, *gpu.free_bytes / 2) * 9 / 20);
+    if (!on_device || !gpu.free_bytes) continue;
+    const int64_t beside_library = std::max(*gpu.free_bytes - kLibraryReserve, *gpu.free_bytes / 2);
+    room = std::min(room, beside_library * kPercentForEachBuffer / 100);
   }
   return room;
 }
@@ -73,11 +76,11 @@ Status place_ranks(const Snapshot& snapshot, const Fabric& fabric, const BenchRe
   return Done{};
 }
 
-// A chunk is a multiple of 16 bytes.
 size_t count_for(const Case& row, size_t bytes, int ranks) {
   const size_t width = width_of(row.type);
   if (!sends_chunks(row.collective) && !receives_chunks(row.collective)) return bytes / width;
-  return bytes / width / static_cast<size_t>(ranks) / (16 / width) * (16 / width);
+  const size_t step = kChunkAlignment / width;
+  return bytes / width / static_cast<size_t>(ranks) / step * step;
 }
 
 template <typename Enum>
@@ -106,9 +109,9 @@ Engine bench_engine(const Snapshot& snapshot, const Fabric& fabric) {
   const auto some_have = [&](bool (*has_it)(const Facts&)) {
     return any(fabric.nodes, [&](NodeId node) { return has_it(snapshot.facts(node)); });
   };
-  return snapshot.request.engine.value_or(some_have(has_nccl)   ? Engine::nccl
-                                          : some_have(has_hccl) ? Engine::hccl
-                                                                : deciding_engine(snapshot, fabric));
+  if (snapshot.request.engine) return *snapshot.request.engine;
+  if (some_have(has_nccl)) return Engine::nccl;
+  return some_have(has_hccl) ? Engine::hccl : deciding_engine(snapshot, fabric);
 }
 
 Result<BenchPlan> plan_bench(const Snapshot& snapshot, const Fabric& fabric, Engine engine,
@@ -135,8 +138,12 @@ Result<BenchPlan> plan_bench(const Snapshot& snapshot, const Fabric& fabric, Eng
                      .reduction = reduction,
                      .root = std::max(request.root, 0)};
       const std::string lack = profile_of(engine).lacks(row);
-      if (!lack.empty()) missing = lack;
-      for (int root = row.root; lack.empty() && root < (all_roots ? plan.ranks : row.root + 1); ++root) {
+      if (!lack.empty()) {
+        missing = lack;
+        continue;
+      }
+      const int last_root = all_roots ? plan.ranks - 1 : row.root;
+      for (int root = row.root; root <= last_root; ++root) {
         if (const Status added = add_sizes(request, {row.collective, type, reduction, root}, plan); !added)
           return added.error();
       }
@@ -162,9 +169,9 @@ Figure combine(const Case& row, bool in_place, const std::vector<RowTimings>& ra
     const auto values = mapped(timings, field);
     if (average == Average::mean)
       return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-    return average == Average::first_rank ? values[0]
-           : average == Average::least    ? *std::min_element(values.begin(), values.end())
-                                          : *std::max_element(values.begin(), values.end());
+    if (average == Average::first_rank) return values[0];
+    const auto [least, most] = std::minmax_element(values.begin(), values.end());
+    return average == Average::least ? *least : *most;
   };
   Figure figure{row, in_place, static_cast<int>(ranks.size()), timings[0],
                 mapped(timings, [](const Timing& each) { return each.seconds; })};

@@ -70,6 +70,7 @@ struct Figure {
   [[nodiscard]] int root() const { return has_root(row.collective) ? row.root : -1; }
 };
 
+// One half of a row, from the timings of all ranks. There must be at least one.
 Figure combine(const Case& row, bool in_place, const std::vector<RowTimings>& ranks, Average average);
 
 }  // namespace allclear

@@ -17,6 +17,7 @@ struct Bisection {
   const CollectiveTrial* without_them = nullptr;
 };
 
+// Where that search stands. It is empty where there is nothing to search for.
 Bisection bisect(const Snapshot& snapshot, const Fabric& fabric);
 
 // Whether retrials have proved a TCP link to be slow.

@@ -21,6 +21,7 @@ constexpr double kLongestIterationSeconds = 8;
 constexpr double kLongestFallbackSeconds = 40;
 constexpr double kTakeDeviceSeconds = 12;
 constexpr size_t kMaxAttempts = 3;
+constexpr int64_t kMaxBytesOverManagement = 4 * kMiB;
 
 bool uses_accelerators(Engine engine) { return profile_of(engine).hardware != Hardware::host; }
 
@@ -55,7 +56,8 @@ int64_t choose_bytes(const Snapshot& snapshot, const Fabric& fabric, Engine engi
     }
   }
   // Its speed is unknown, and other people use it.
-  if (network_for(snapshot, fabric, engine) == Network::management) most = std::min(most, 4 * kMiB);
+  if (network_for(snapshot, fabric, engine) == Network::management)
+    most = std::min(most, kMaxBytesOverManagement);
   while (bytes > most && bytes > kSmallestTrialBytes) bytes /= 2;
   return bytes;
 }

@@ -8,6 +8,7 @@
 namespace allclear {
 namespace {
 
+constexpr double kSlackSeconds = 1.5;
 constexpr double kHostFallbackSeconds = 6;
 constexpr double kAcceleratorFallbackSeconds = 30;
 
@@ -19,7 +20,7 @@ Fabric with_one_rail(Fabric fabric) {
   return fabric;
 }
 
-// Those of the user's that say which ports the library takes.
+// Cancels those of the user's variables that the plan sets too, which say what ports the library takes.
 std::vector<Variable> without_the_users_choices(const Facts& facts, const std::vector<Variable>& planned) {
   std::vector<Variable> changes;
   for (const Variable& variable : planned) {
@@ -60,7 +61,7 @@ CollectiveTrial trial_as_the_user_would(const CollectiveTrial& passed) {
   CollectiveTrial trial{.engine = passed.engine,
                         .planned = false,
                         .bytes = kSmallestTrialBytes,
-                        .limit_seconds = 2 * passed.wall_seconds + 1.5,
+                        .limit_seconds = 2 * passed.wall_seconds + kSlackSeconds,
                         .participants = passed.participants};
   for (Participant& participant : trial.participants) {
     std::erase_if(participant.changes, [](const Variable& change) { return change.name != "NCCL_HOSTID"; });

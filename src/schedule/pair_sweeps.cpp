@@ -14,8 +14,8 @@ bool has_passed(const LinkTrial* link) { return link->passed(); }
 // The ring has tried the offset 1.
 std::vector<size_t> offsets_for(size_t members) {
   std::vector<size_t> offsets;
-  for (size_t offset = 2; offset<members; offset = members> kMaxNodesWithAllPairs ? offset * 2 : offset + 1)
-    offsets.push_back(offset);
+  const bool is_sampled = members > kMaxNodesWithAllPairs;
+  for (size_t offset = 2; offset < members; offset += is_sampled ? offset : 1) offsets.push_back(offset);
   return offsets;
 }
 

@@ -32,6 +32,7 @@ class Scheduler {
   std::deque<Step> chosen_;
 };
 
+// The same for a single question.
 inline std::optional<Step> next_step(const Snapshot& snapshot, Depth depth = Depth::proof) {
   return Scheduler(depth).next(snapshot);
 }

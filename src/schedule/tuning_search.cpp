@@ -1,6 +1,7 @@
 #include "schedule/tuning_search.h"
 
 #include <cmath>
+#include <set>
 
 #include "base/lists.h"
 #include "libraries/planner.h"
@@ -33,11 +34,11 @@ void add_rail_knob(const Fabric& fabric, bool rdma, std::vector<Knob>& knobs) {
 }
 
 // The geometric mean, so that small sizes count as much as large ones.
-double speed_of(const std::optional<std::vector<double>>& seconds) {
-  if (!seconds || seconds->empty()) return 0;
+double speed_of(const std::vector<double>& seconds) {
+  if (seconds.empty()) return 0;
   double logarithms = 0;
-  for (const double each : *seconds) logarithms -= std::log(std::max(each, 1e-12));
-  return std::exp(logarithms / static_cast<double>(seconds->size()));
+  for (const double each : seconds) logarithms -= std::log(std::max(each, 1e-12));
+  return std::exp(logarithms / static_cast<double>(seconds.size()));
 }
 
 class Search {
@@ -54,8 +55,8 @@ class Search {
         best_(knobs.size(), 0) {}
 
   Tuning run() {
-    best_speed_ = speed_of(measure({}));
-    speeds_[best_] = best_speed_;
+    best_speed_ = run_with({}).speed;
+    tried_.insert(best_);
     Position all_capacity =
         mapped(knobs_, [](const Knob& each) { return size_t{each.adds_capacity ? 1U : 0U}; });
     if (best_speed_ > 0) attempt(all_capacity);
@@ -74,9 +75,15 @@ class Search {
   }
 
  private:
-  std::optional<std::vector<double>> measure(const Settings& settings) {
+  struct Run {
+    double speed = 0;  // 0 if it failed.
+    std::vector<double> seconds;
+  };
+
+  Run run_with(const Settings& settings) {
     ++runs_;
-    return evaluate_(settings);
+    const std::vector<double> seconds = evaluate_(settings).value_or(std::vector<double>{});
+    return {speed_of(seconds), seconds};
   }
 
   [[nodiscard]] Settings settings_at(const Position& position) const {
@@ -90,8 +97,9 @@ class Search {
   // A setting must earn its place, and may go as soon as it isn't missed.
   bool attempt(const Position& position) {
     const double per_run = (budget_ - seconds_left_()) / runs_;
-    if (speeds_.contains(position) || seconds_left_() < per_run * (2 * kRepeats + 2)) return false;
-    const double speed = speeds_[position] = speed_of(measure(settings_at(position)));
+    if (tried_.contains(position) || seconds_left_() < per_run * (2 * kRepeats + 2)) return false;
+    const double speed = run_with(settings_at(position)).speed;
+    tried_.insert(position);
     const bool simpler = settings_at(position).size() < settings_at(best_).size();
     if (speed < best_speed_ * (simpler ? 1 / kMinStep : kMinStep)) return false;
     best_ = position;
@@ -103,24 +111,29 @@ class Search {
   // default's.
   Tuning confirm() {
     const Settings winner = settings_at(best_);
-    std::array<std::vector<std::pair<double, std::vector<double>>>, 2> results;
-    for (size_t run = 0; run < 2 * kRepeats && !winner.empty(); ++run) {
-      const auto seconds = measure(run % 2 == 0 ? Settings{} : winner);
-      results[run % 2].emplace_back(speed_of(seconds), seconds.value_or(std::vector<double>{}));
+    if (winner.empty()) return {.runs = runs_};
+    std::vector<Run> usual;
+    std::vector<Run> tuned;
+    for (size_t repeat = 0; repeat < kRepeats; ++repeat) {
+      usual.push_back(run_with({}));
+      tuned.push_back(run_with(winner));
     }
-    for (auto& each : results) std::sort(each.begin(), each.end());
-    const auto& [usual, tuned] = results;
-    const bool wins = !winner.empty() && usual[0].first > 0 && tuned[0].first > usual.back().first &&
-                      tuned[kRepeats / 2].first > kMinGain * usual[kRepeats / 2].first;
-    return wins ? Tuning{winner, usual[kRepeats / 2].second, tuned[kRepeats / 2].second, runs_}
-                : Tuning{.runs = runs_};
+    const auto is_slower = [](const Run& a, const Run& b) { return a.speed < b.speed; };
+    std::sort(usual.begin(), usual.end(), is_slower);
+    std::sort(tuned.begin(), tuned.end(), is_slower);
+    const Run& usual_median = usual[kRepeats / 2];
+    const Run& tuned_median = tuned[kRepeats / 2];
+    const bool wins = usual.front().speed > 0 && tuned.front().speed > usual.back().speed &&
+                      tuned_median.speed > kMinGain * usual_median.speed;
+    if (!wins) return {.runs = runs_};
+    return {winner, usual_median.seconds, tuned_median.seconds, runs_};
   }
 
   const std::vector<Knob>& knobs_;
   const Evaluation& evaluate_;
   const std::function<double()>& seconds_left_;
   double budget_;
-  std::map<Position, double> speeds_;
+  std::set<Position> tried_;
   Position best_;
   double best_speed_ = 0;
   int runs_ = 0;

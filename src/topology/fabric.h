@@ -59,7 +59,9 @@ struct Fabric {
   [[nodiscard]] std::vector<std::pair<NodeId, NodeId>> unjoined_pairs(size_t most) const;
 };
 
+// From the probes and the kernels' routes.
 Wiring map_wiring(const Snapshot& snapshot);
+// Adds the streams and writes, gives each rail its role and state, and chooses among them.
 Fabric judge_fabric(const Snapshot& snapshot, Wiring wiring);
 // Those two, for all live nodes; see shared_networks.h.
 Fabric deduce_fabric(const Snapshot& snapshot);

@@ -7,6 +7,7 @@ namespace {
 
 constexpr int kGpusOnSwitchedBoard = 8;
 constexpr int kGpusOnSmallBoard = 4;
+constexpr int kA100Capability = 80;
 
 bool is_named_as_one_of(const Gpu& gpu, std::initializer_list<const char*> models) {
   return any(models, [&](const char* model) { return contains(gpu.name, model); });
@@ -16,7 +17,9 @@ bool is_pcie_card(const Gpu& gpu) {
   return is_named_as_one_of(gpu, {"PCIe", "PCIE", "NVL", "RTX", "Quadro", "A30", "A40"});
 }
 
-bool is_a100_module(const Gpu& gpu) { return gpu.compute_capability == 80 && contains(gpu.name, "SXM"); }
+bool is_a100_module(const Gpu& gpu) {
+  return gpu.compute_capability == kA100Capability && contains(gpu.name, "SXM");
+}
 bool has_links(const Gpu& gpu) { return gpu.nvlinks > 0; }
 bool has_fabric(const Gpu& gpu) { return gpu.health.fabric_state > kNoFabric; }
 

@@ -8,7 +8,7 @@ namespace allclear {
 
 // GH200, GB200 and GB300, whose CPU feeds the GPU by C2C instead of PCIe.
 bool is_on_grace(const Gpu& gpu);
-// An A100 can't say so, but only boards of eight have one.
+// By the GPUs' fabric state. An A100 has none, but only its boards of eight have a switch.
 bool has_nvswitch(const Facts& facts);
 // Several GPUs on a board that is built for direct traffic, among them and with the cards.
 bool is_gpu_server(const Facts& facts);

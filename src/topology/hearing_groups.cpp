@@ -14,7 +14,10 @@ class DisjointSets {
   explicit DisjointSets(size_t count) : parent_(count) { std::iota(parent_.begin(), parent_.end(), 0); }
 
   size_t root(size_t item) {
-    while (parent_[item] != item) item = parent_[item] = parent_[parent_[item]];
+    while (parent_[item] != item) {
+      parent_[item] = parent_[parent_[item]];
+      item = parent_[item];
+    }
     return item;
   }
   void unite(size_t a, size_t b) { parent_[root(a)] = root(b); }

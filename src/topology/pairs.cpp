@@ -29,7 +29,8 @@ std::vector<std::vector<std::pair<size_t, size_t>>> round_robin(size_t count) {
 std::vector<LinkTrial> all_pair_streams(const Fabric& fabric) {
   std::vector<LinkTrial> streams;
   for (const Rail& rail : fabric.chosen) {
-    for (const auto& round : round_robin(rail.network == Network::fabric ? rail.members.size() : 0)) {
+    if (rail.network != Network::fabric) continue;
+    for (const auto& round : round_robin(rail.members.size())) {
       for (const auto& [a, b] : round) {
         streams.push_back(stream_between(rail.members[a], rail.members[b], kPairSeconds, LinkPurpose::pair));
         streams.push_back(stream_between(rail.members[b], rail.members[a], kPairSeconds, LinkPurpose::pair));

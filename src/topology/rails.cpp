@@ -10,6 +10,9 @@
 namespace allclear {
 namespace {
 
+// Tailscale and its like take their addresses from 100.64.0.0/10.
+constexpr int kVpnPrefix = 10;
+
 using Members = std::vector<Endpoint>;
 
 // Two masks such as /24 and /16 make one subnet as long as all addresses lie in the narrower.
@@ -111,7 +114,7 @@ std::optional<Endpoint> login_endpoint(const Snapshot& snapshot, NodeId node, co
   const Interface* port = first(facts.interfaces, [&](const Interface& each) {
     // A VPN keeps its routes in a table of its own.
     return each.medium == Medium::tunnel && each.live() && each.ipv4() &&
-           each.ipv4()->ip.masked(10) == peer.masked(10);
+           each.ipv4()->ip.masked(kVpnPrefix) == peer.masked(kVpnPrefix);
   });
   if (route != nullptr && (port == nullptr || route->destination.prefix > 0))
     port = facts.interface(route->interface);

@@ -5,6 +5,9 @@
 namespace allclear {
 namespace {
 
+// An ordinary card can carry more than this of what its port claims.
+constexpr double kMaxShareOfClaimedRate = 1.0 / 3;
+
 size_t common_bridges(const PciDevice& a, const PciDevice& b) {
   const auto ends = std::mismatch(a.bridges.begin(), a.bridges.end(), b.bridges.begin(), b.bridges.end());
   return static_cast<size_t>(ends.first - a.bridges.begin());
@@ -47,7 +50,7 @@ bool manages_nvswitches(const RdmaPort& port) {
   if (port.link_layer != "InfiniBand" || !port.interfaces.empty() || !port.rate_gbps) return false;
   if (!port.pci || !port.pci->card_lanes || !port.pci->card_gigatransfers) return false;
   const double widest_gbps = *port.pci->card_lanes * *port.pci->card_gigatransfers;
-  return widest_gbps < *port.rate_gbps / 3;
+  return widest_gbps < *port.rate_gbps * kMaxShareOfClaimedRate;
 }
 
 bool is_outclassed(const Facts& facts, const RdmaPort& port) {

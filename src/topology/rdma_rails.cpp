@@ -1,5 +1,6 @@
 #include "topology/rdma_rails.h"
 
+#include <limits>
 #include <set>
 
 #include "base/lists.h"
@@ -10,7 +11,10 @@ namespace allclear {
 namespace {
 
 constexpr int64_t kBufferBytes = kMiB;
+constexpr int64_t kMinBufferBytes = 8192;
 constexpr int kSmallPacketBytes = 1024;
+constexpr int kMaxServiceLevel = 15;
+constexpr double kPciePayloadShare = 0.85;  // After line coding and headers.
 // One queue pair doesn't always fill a card, but it does far better than this.
 constexpr double kSlowWriteShare = 1.0 / 3;
 
@@ -90,8 +94,17 @@ RdmaPath path_of_site(const Facts& facts) {
     return static_cast<int>(std::clamp<int64_t>(parse_integer(facts.value_of(name)).value_or(0), 0, highest));
   };
   return {.partition_index = number("NCCL_IB_PKEY", UINT16_MAX),
-          .service_level = number("NCCL_IB_SL", 15),
+          .service_level = number("NCCL_IB_SL", kMaxServiceLevel),
           .traffic_class = number("NCCL_IB_TC", UINT8_MAX)};
+}
+
+// A low limit on locked memory is a cause of its own, and shouldn't hide the state of the wire.
+int64_t buffer_bytes_for(const Facts& facts) {
+  if (!facts.verbs || facts.verbs->pinning_error.empty()) return kBufferBytes;
+  const int64_t quarter_of_limit = facts.system.locked_memory_limit.value_or(0) / 4;
+  int64_t bytes = kBufferBytes;
+  while (bytes > quarter_of_limit && bytes > kMinBufferBytes) bytes /= 2;
+  return bytes;
 }
 
 bool join_all_pairs(const std::vector<RdmaRail>& rails, size_t nodes) {
@@ -170,18 +183,10 @@ std::vector<RdmaTrial> ring_of_writes(const Snapshot& snapshot, const RdmaRail& 
   for (size_t i = 0; i < rail.members.size(); ++i) {
     if (!snapshot.facts(rail.members[i].end.node).verbs || !can_take_part(snapshot, rail.members[i]))
       return {};
-    RdmaTrial trial{.from = rail.members[i].end,
-                    .to = rail.members[(i + 1) % rail.members.size()].end,
-                    .buffer_bytes = kBufferBytes};
+    RdmaTrial trial{.from = rail.members[i].end, .to = rail.members[(i + 1) % rail.members.size()].end};
     trial.path = path_of_site(snapshot.facts(trial.from.node));
-    // A low limit is a cause of its own, and shouldn't hide the state of the wire.
-    for (const NodeId node : {trial.from.node, trial.to.node}) {
-      const Facts& facts = snapshot.facts(node);
-      const int64_t limit = facts.verbs && !facts.verbs->pinning_error.empty()
-                                ? facts.system.locked_memory_limit.value_or(0)
-                                : 4 * kBufferBytes;
-      while (trial.buffer_bytes > limit / 4 && trial.buffer_bytes > 8192) trial.buffer_bytes /= 2;
-    }
+    trial.buffer_bytes = std::min(buffer_bytes_for(snapshot.facts(trial.from.node)),
+                                  buffer_bytes_for(snapshot.facts(trial.to.node)));
     writes.push_back(trial);
   }
   return writes;
@@ -198,7 +203,7 @@ std::optional<RdmaTrial> with_small_packets(const RdmaTrial& failed) {
 
 int one_gid_index(const Facts& facts, int usual) {
   const int64_t own = parse_integer(facts.value_of("NCCL_IB_GID_INDEX")).value_or(-1);
-  return own >= 0 ? static_cast<int>(std::min<int64_t>(own, 65535)) : usual;
+  return own >= 0 ? static_cast<int>(std::min<int64_t>(own, UINT16_MAX)) : usual;
 }
 
 int usual_gid_index(const RdmaRail& rail) {
@@ -224,14 +229,15 @@ std::vector<RdmaTrial> with_one_gid_index(const Snapshot& snapshot, const RdmaRa
 }
 
 std::optional<double> rdma_ceiling(const Snapshot& snapshot, const RdmaTrial& trial) {
-  double gigabits = 1e9;
+  double gigabits = std::numeric_limits<double>::infinity();
   for (const RdmaEnd& end : {trial.from, trial.to}) {
     const RdmaPort* port = first(snapshot.facts(end.node).rdma, [&](const RdmaPort& each) {
       return each.device == end.device && each.port == end.port;
     });
     if (port == nullptr || !port->pci || !port->rate_gbps || !port->pci->lanes || !port->pci->gigatransfers)
       return std::nullopt;
-    gigabits = std::min({gigabits, *port->rate_gbps, *port->pci->lanes * *port->pci->gigatransfers * 0.85});
+    gigabits = std::min(
+        {gigabits, *port->rate_gbps, *port->pci->lanes * *port->pci->gigatransfers * kPciePayloadShare});
   }
   return gigabits * 1e9;
 }

@@ -25,10 +25,12 @@ struct RdmaFabric {
   // The ports that the job should use on each node. None unless rails that work join all nodes.
   std::map<NodeId, std::vector<RdmaMember>> chosen;
   bool mesh = false;  // Each peer is behind another port.
+  // By their ends, path_mtu and attempt.
   std::map<std::tuple<RdmaEnd, RdmaEnd, int, int>, const RdmaTrial*> trials;
 
   // The result of such a trial, or null if it has not run.
   [[nodiscard]] const RdmaTrial* find(const RdmaTrial& wanted) const;
+  // The writes of its ring that have run.
   [[nodiscard]] std::vector<const RdmaTrial*> results_of(const RdmaRail& rail) const;
 };
 

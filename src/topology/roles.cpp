@@ -77,8 +77,9 @@ std::vector<Candidate> list_candidates(const Snapshot& snapshot, Cabling& cablin
       const auto place = cabling.places.find(member.port);
       if (place == cabling.places.end() || rail.last_resort) continue;
       has_rail[place->second] = true;
-      if (!rail.routed) candidate.segment = &cabling.segments[place->second];
-      if (!rail.routed) break;
+      if (rail.routed) continue;
+      candidate.segment = &cabling.segments[place->second];
+      break;
     }
   }
   for (size_t i = 0; i < cabling.segments.size(); ++i) {
@@ -116,14 +117,14 @@ class RoleChoice {
   explicit RoleChoice(std::vector<Candidate>& candidates) : candidates_(candidates) {}
 
   void choose() {
-    int fastest = 0;
-    int fastest_rdma = -1;
     set_aside(Aside::by_user, [](const Candidate& c) { return c.refused; });
     if (any(remaining(), [](const Candidate* each) { return each->wanted; })) {
       set_aside(Aside::by_user, [](const Candidate& c) { return !c.wanted; });
       return;
     }
     set_aside(Aside::dead_guess, is_dead_guess);
+    int fastest = 0;
+    int fastest_rdma = -1;
     for (const Candidate* each : remaining()) {
       fastest = std::max(fastest, each->speed_mbps);
       if (each->rdma) fastest_rdma = std::max(fastest_rdma, each->speed_mbps);

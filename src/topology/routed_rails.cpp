@@ -63,13 +63,11 @@ std::map<NodeId, Ends> open_ends(const Snapshot& snapshot, const std::vector<Rai
 // The node with the most such ports, guests' bridges aside.
 NodeId reference_node(const Snapshot& snapshot, const std::map<NodeId, Ends>& ends) {
   const auto count = [&](const auto& entry) {
-    return filtered(entry.second,
-                    [&](const Endpoint& end) {
-                      const Interface& port = snapshot.interface(end.port);
-                      return port.kind != "bridge" ||
-                             !lower_devices(snapshot.facts(entry.first), port).empty();
-                    })
-        .size();
+    const auto leads_out = [&](const Endpoint& end) {
+      const Interface& port = snapshot.interface(end.port);
+      return port.kind != "bridge" || !lower_devices(snapshot.facts(entry.first), port).empty();
+    };
+    return std::count_if(entry.second.begin(), entry.second.end(), leads_out);
   };
   return std::max_element(ends.begin(), ends.end(),
                           [&](const auto& a, const auto& b) { return count(a) < count(b); })
@@ -89,10 +87,10 @@ int common_prefix(const IpAddress& a, const IpAddress& b) {
 
 // What a node's kernel does with a packet from one of its ends to one of another node.
 struct Path {
-  bool leads = false;     // It leaves by a port that may be of a routed rail.
-  bool own_exit = false;  // By that end's own.
-  bool unbound = false;   // It leads also from a socket that isn't bound to the address.
-  bool own_unbound = false;
+  bool leads = false;        // It leaves by a port that may be of a routed rail.
+  bool own_exit = false;     // By that end's own.
+  bool unbound = false;      // It leads also from a socket that isn't bound to the address.
+  bool own_unbound = false;  // And then by that end's own port too.
   bool by_default_route = false;
   std::optional<IpAddress> gateway;
 };

@@ -3,15 +3,28 @@
 #include <algorithm>
 
 namespace allclear {
+namespace {
+
+// All in bytes, for one packet.
+constexpr int kLargestRdmaPayload = 4096;
+constexpr int kSmallestRdmaPayload = 256;
+constexpr int kInfinibandOverhead = 26;
+constexpr int kEthernetOverhead = 38;  // Beyond the MTU, with the preamble and the gap.
+constexpr int kTcpHeaders = 52;        // Within the MTU: IP, and TCP with timestamps.
+constexpr int kRoceReserve = 96;       // What Linux keeps of the MTU for RoCE's headers.
+constexpr int kRoceOverhead = 82;
+
+}  // namespace
 
 double payload_of(double gigabits, Framing framing, int mtu) {
-  if (framing == Framing::infiniband) return gigabits / 8 * 4096 / 4122;
-  // Ethernet adds 38 bytes to a packet, and IP and TCP with timestamps take 52 of it.
-  if (framing == Framing::tcp) return gigabits / 8 * std::max(mtu - 52, 1) / (mtu + 38);
-  // RoCE's payload is a power of two that leaves 96 bytes of the MTU, and a packet adds 82.
-  int payload = 4096;
-  while (payload > 256 && payload > mtu - 96) payload /= 2;
-  return gigabits / 8 * payload / (payload + 82);
+  const double gigabytes = gigabits / 8;
+  if (framing == Framing::infiniband)
+    return gigabytes * kLargestRdmaPayload / (kLargestRdmaPayload + kInfinibandOverhead);
+  if (framing == Framing::tcp) return gigabytes * std::max(mtu - kTcpHeaders, 1) / (mtu + kEthernetOverhead);
+  // RoCE's payload is the largest power of two that fits.
+  int payload = kLargestRdmaPayload;
+  while (payload > kSmallestRdmaPayload && payload > mtu - kRoceReserve) payload /= 2;
+  return gigabytes * payload / (payload + kRoceOverhead);
 }
 
 }  // namespace allclear

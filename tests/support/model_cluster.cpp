@@ -7,6 +7,8 @@
 namespace allclear {
 namespace {
 
+constexpr int kMaxSteps = 200;
+
 // The word after `key`, or "".
 std::string word_after(const Strings& command, const std::string& key) {
   const auto found = std::find(command.begin(), command.end(), key);
@@ -232,7 +234,7 @@ void ModelCluster::run(Step& step) {
 Assessment ModelCluster::check(Depth depth) {
   Scheduler scheduler(depth);
   for (int steps = 0;; ++steps) {
-    if (steps > 200) throw std::logic_error("the schedule doesn't end");
+    if (steps > kMaxSteps) throw std::logic_error("the schedule doesn't end");
     const double start = now();
     std::optional<Step> step = scheduler.next(snapshot);
     scheduling_seconds += now() - start;
@@ -275,8 +277,9 @@ ModelCluster large_cluster(size_t nodes) {
   for (NodeId node = 0; node < nodes; ++node)
     cluster.facts(node).gpus.driver_version = node % 50 == 9 ? "570.1" : "580.2";
   cluster.tamper_with_link = [](LinkTrial& link) {
-    for (const Port& port : {link.from.port, link.to.port})
-      link.bytes /= port.node % 100 == 5 && port.interface == "p3" ? 10 : 1;
+    for (const Port& port : {link.from.port, link.to.port}) {
+      if (port.node % 100 == 5 && port.interface == "p3") link.bytes /= 10;
+    }
   };
   return cluster;
 }

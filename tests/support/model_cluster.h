@@ -39,7 +39,7 @@ class ModelCluster {
   size_t link_rounds = 0;
   double scheduling_seconds = 0;
   ModelNetwork network;
-  // Called on each collective after it has run.
+  // Called on each trial of their kind after it has run; the first is for collectives.
   std::function<void(CollectiveTrial&)> tamper;
   std::function<void(LinkTrial&)> tamper_with_link;
   std::function<void(RdmaTrial&)> tamper_with_rdma;

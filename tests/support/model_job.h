@@ -12,7 +12,7 @@ struct Stand {
   double share = 1;
 };
 
-// What a look at a job would have recorded, written down by hand.
+// What a look at a job would have recorded, on paper.
 class ModelJob {
  public:
   static constexpr double kEnd = 1e9;
