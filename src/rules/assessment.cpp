@@ -1,19 +1,12 @@
 #include "rules/assessment.h"
 
 #include "base/lists.h"
+#include "rules/blame.h"
 #include "rules/rules.h"
 #include "topology/shared_networks.h"
 
 namespace allclear {
 namespace {
-
-// For a rule about what is installed or set on a node.
-template <auto rule>
-void of_software(const Situation& situation, Diagnosis& diagnosis) {
-  const size_t known = diagnosis.findings.size();
-  rule(situation, diagnosis);
-  for (size_t i = known; i < diagnosis.findings.size(); ++i) diagnosis.findings[i].of_software = true;
-}
 
 // From the ground up: logins, cables and addresses; then libraries, settings, and the collectives that need
 // them all.
@@ -74,8 +67,8 @@ void apply_rules(const Situation& situation, Depth depth, Diagnosis& diagnosis) 
   Diagnosis isolation;
   if (!find_isolated_containers(situation, isolation)) {
     apply_network_rules(situation, diagnosis);
-    for (const auto rule : kProofRules) {
-      if (depth == Depth::proof) rule(situation, diagnosis);
+    if (depth == Depth::proof) {
+      for (const auto rule : kProofRules) rule(situation, diagnosis);
     }
   }
   if (depth == Depth::proof) find_missing_container_options(situation, diagnosis);
@@ -85,17 +78,17 @@ void apply_rules(const Situation& situation, Depth depth, Diagnosis& diagnosis) 
 // Whatever the rules have missed, nothing is cleared without proof.
 void demand_proof(const Situation& situation, Depth depth, Diagnosis& diagnosis) {
   const Snapshot& snapshot = situation.snapshot;
-  const bool proved = depth == Depth::plan ? situation.fabric.layout != Layout::none && !snapshot.out_of_time
-                                           : any(situation.measurements, [&](const Measurement& each) {
-                                               return each.engine == situation.engine;
-                                             });
+  const auto is_of_deciding_engine = [&](const Measurement& each) { return each.engine == situation.engine; };
+  const bool has_network = situation.fabric.layout != Layout::none;
+  const bool proved = depth == Depth::plan ? has_network && !snapshot.out_of_time
+                                           : any(situation.measurements, is_of_deciding_engine);
   const bool everywhere = situation.fabric.nodes.size() == snapshot.nodes.size();
   if ((proved && everywhere) || diagnosis.has(Severity::error)) return;
   // With no network left, the first fault of the network is what stopped the job.
-  if (situation.fabric.layout == Layout::none && !snapshot.out_of_time && diagnosis.has(Severity::warning)) {
-    first(diagnosis.findings, [](const Finding& each) {
-      return each.severity == Severity::warning;
-    })->severity = Severity::error;
+  Finding* warning =
+      first(diagnosis.findings, [](const Finding& each) { return each.severity == Severity::warning; });
+  if (!has_network && !snapshot.out_of_time && warning != nullptr) {
+    warning->severity = Severity::error;
     return;
   }
   Finding finding{.cause = "unexplained", .severity = Severity::error};
@@ -133,8 +126,7 @@ Assessment::Assessment(const Snapshot& snapshot, Depth depth, const Rule& last) 
   }
   if (last) last(situation, diagnosis);
   demand_proof(situation, depth, diagnosis);
-  std::stable_sort(diagnosis.findings.begin(), diagnosis.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
+  sort_by_severity(diagnosis);
   repairs = plan_repairs(snapshot, situation.fabric, diagnosis.findings);
   finish_findings(situation, diagnosis, repairs);
   verdict = verdict_of(diagnosis);

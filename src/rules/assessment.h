@@ -9,6 +9,7 @@
 
 namespace allclear {
 
+// The gravest that the findings justify.
 Verdict verdict_of(const Diagnosis& diagnosis);
 
 // All that is concluded from a snapshot, which must outlive it.

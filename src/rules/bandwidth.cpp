@@ -12,6 +12,8 @@
 namespace allclear {
 namespace {
 
+constexpr double kOneRailTolerance = 0.25;
+
 bool explains_low_speed(const Finding& finding) {
   return cause_by_id(finding.cause).slows ||
          has(std::array{"link-down", "mtu-mismatch", "subnet-ambiguous", "p2p-broken", "fabric-manager"},
@@ -20,8 +22,7 @@ bool explains_low_speed(const Finding& finding) {
 
 // For `check`, an MPI that can't take them is an ordinary limit.
 void demand_device_buffers(Diagnosis& diagnosis) {
-  if (Finding* known =
-          first(diagnosis.findings, [](const Finding& each) { return each.cause == "mpi-not-cuda-aware"; })) {
+  if (Finding* known = find_cause(diagnosis, "mpi-not-cuda-aware")) {
     known->severity = Severity::error;
     return;
   }
@@ -49,18 +50,21 @@ void judge_bandwidth(const Situation& situation, const Measurement& measured, Di
     known->evidence.push_back(figures);
     return;
   }
-  const bool like_one_rail =
-      ceiling.rails > 1 && std::abs(share * static_cast<double>(ceiling.rails) - 1) < 0.25;
+  const double rails_worth = share * static_cast<double>(ceiling.rails);
+  if (ceiling.rails > 1 && std::abs(rails_worth - 1) < kOneRailTolerance) {
+    diagnosis.findings.push_back({.cause = "rdma-rail-unused",
+                                  .confidence = Confidence::possible,
+                                  .summary = "The collective runs at about the speed of one rail.",
+                                  .evidence = {figures}});
+    return;
+  }
   diagnosis.findings.push_back(
-      {.cause = like_one_rail ? "rdma-rail-unused" : "unexplained",
-       .confidence = like_one_rail ? Confidence::possible : Confidence::observed,
-       .summary = like_one_rail ? "The collective runs at about the speed of one rail."
-                                : "The collective runs far below what the hardware allows, although each "
-                                  "link is fast by itself.",
+      {.cause = "unexplained",
+       .summary =
+           "The collective runs far below what the hardware allows, although each link is fast by itself.",
        .evidence = {figures},
-       .fix = like_one_rail ? Strings{}
-                            : Strings{"Look for a congested switch with: allclear check --all-pairs " +
-                                      situation.host_arguments(situation.fabric.nodes)}});
+       .fix = {"Look for a congested switch with: allclear check --all-pairs " +
+               situation.host_arguments(situation.fabric.nodes)}});
 }
 
 void find_shortfall(const Situation& situation, Diagnosis& diagnosis) {

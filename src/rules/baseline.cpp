@@ -12,6 +12,7 @@ namespace {
 constexpr double kMinNoise = 0.1;
 constexpr double kMinNoiseOfShortTimes = 0.3;
 constexpr double kShortSeconds = 1e-3;
+constexpr double kStandardErrors = 3;
 
 // What must agree between two rows, the most general first.
 constexpr std::array kTraits = {"engine", "collective", "number of ranks", "type", "operator",
@@ -59,8 +60,9 @@ std::string lag_behind(const SavedRun& baseline, Engine engine, const Figure& fi
   });
   if (saved == nullptr || saved->time_us <= 0 || figure.bytes() == 0) return "";
   const double before = saved->time_us * 1e-6;
-  const double noise = std::max(3 * std::hypot(saved->spread.value_or(0), figure.timing.spread.value_or(0)),
-                                before < kShortSeconds ? kMinNoiseOfShortTimes : kMinNoise);
+  const double standard_error = std::hypot(saved->spread.value_or(0), figure.timing.spread.value_or(0));
+  const double noise =
+      std::max(kStandardErrors * standard_error, before < kShortSeconds ? kMinNoiseOfShortTimes : kMinNoise);
   if (figure.timing.seconds <= before * (1 + noise)) return "";
   return fmt::format("{} bytes {}: {} us, against {} us, with {:.0f}% of noise", figure.bytes(),
                      figure.in_place ? "in place" : "out of place",

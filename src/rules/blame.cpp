@@ -38,8 +38,27 @@ Finding* blame_the_odd(const Situation& situation, Diagnosis& diagnosis, Finding
   return add_finding(situation, diagnosis, std::move(finding));
 }
 
+Strings each_gpu(const Facts& facts, const std::function<std::string(const Gpu&)>& fault_of) {
+  Strings evidence;
+  for (const Gpu& gpu : facts.gpus.devices) {
+    const std::string fault = fault_of(gpu);
+    if (!fault.empty()) evidence.push_back("GPU " + gpu.bus_id + " " + fault);
+  }
+  return evidence;
+}
+
 Finding* find_cause(Diagnosis& diagnosis, std::string_view cause) {
   return first(diagnosis.findings, [&](const Finding& finding) { return finding.cause == cause; });
+}
+
+bool is_blamed_for(const Diagnosis& diagnosis, std::string_view cause, NodeId node) {
+  return any(diagnosis.findings,
+             [&](const Finding& each) { return each.cause == cause && has(each.nodes, node); });
+}
+
+void sort_by_severity(Diagnosis& diagnosis) {
+  std::stable_sort(diagnosis.findings.begin(), diagnosis.findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
 }
 
 NodeIds common_ends(const std::vector<NodeIds>& pairs) {

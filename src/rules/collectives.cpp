@@ -8,6 +8,8 @@ namespace allclear {
 namespace {
 
 constexpr size_t kMaxQuotedLines = 8;
+// A rail is idle if it sent so many times less than one buffer.
+constexpr int64_t kIdleRailFactor = 20;
 
 NodeIds nodes_with(const CollectiveTrial& trial, bool (*test)(const RankResult&)) {
   return distinct(mapped(filtered(trial.ranks, test), [](const RankResult& rank) { return rank.node; }));
@@ -46,7 +48,7 @@ Strings words_of_the_library(const Situation& situation, const CollectiveTrial& 
   return lines;
 }
 
-// The nodes whose ranks say what the first that a signature fits says.
+// The first cause that a rank's output shows. Adds the nodes of all ranks that show it to `nodes`.
 std::optional<Recognition> recognise_ranks(const CollectiveTrial& trial, NodeIds& nodes) {
   std::optional<Recognition> found;
   for (const RankResult& rank : trial.ranks) {
@@ -181,36 +183,38 @@ bool report_fallback(const Situation& situation, const CollectiveTrial& trial, D
   return true;
 }
 
-// By the cards' own counters, where all have one.
+// Evidence that one of the node's rails carried everything, by the cards' own counters.
+Strings idle_rails(const Situation& situation, const CollectiveTrial& trial, NodeId node) {
+  const RankResult* rank = first(trial.ranks, [&](const RankResult& each) { return each.node == node; });
+  if (rank == nullptr) return {};
+  Strings idle;
+  Strings busy;
+  for (const RdmaMember& member : situation.fabric.rdma.chosen.at(node)) {
+    const std::string& device = member.end.device;
+    const Traffic* sent =
+        first(rank->report->rdma_sent, [&](const Traffic& each) { return each.device == device; });
+    if (sent != nullptr) add_once(sent->bytes * kIdleRailFactor < trial.bytes ? idle : busy, device);
+  }
+  return evidence_if(busy.size() == 1 && !idle.empty(), listed(idle) + " carried nothing");
+}
+
 void judge_rails(const Situation& situation, const CollectiveTrial& trial, Diagnosis& diagnosis) {
   if (!situation.fabric.uses_rdma() || situation.fabric.rdma.mesh ||
       find_cause(diagnosis, "rdma-rail-unused") != nullptr)
     return;
-  diagnosis.below_hardware |=
+  const Finding* finding =
       blame(situation, diagnosis,
             {.cause = "rdma-rail-unused",
              .summary = "On {}, NCCL sent all its data over one of several rails that work."},
             [&](NodeId node, const Facts& facts) {
               // Elsewhere each GPU takes its nearest card, and others may rightly stay idle.
-              if (!facts.is_spark()) return Strings{};
-              const RankResult* rank =
-                  first(trial.ranks, [&](const RankResult& each) { return each.node == node; });
-              Strings idle;
-              Strings busy;
-              for (const RdmaMember& member : situation.fabric.rdma.chosen.at(node)) {
-                const Traffic* sent =
-                    rank == nullptr ? nullptr : first(rank->report->rdma_sent, [&](const Traffic& each) {
-                      return each.device == member.end.device;
-                    });
-                if (sent != nullptr)
-                  add_once(sent->bytes * 20 < trial.bytes ? idle : busy, member.end.device);
-              }
-              return evidence_if(busy.size() == 1 && !idle.empty(), listed(idle) + " carried nothing");
-            }) != nullptr;
+              return facts.is_spark() ? idle_rails(situation, trial, node) : Strings{};
+            });
+  diagnosis.below_hardware |= finding != nullptr;
 }
 
 // A pass over another network is no pass for the fabric.
-void judge_way(const Situation& situation, const Measurement& measured, Diagnosis& diagnosis) {
+void judge_path(const Situation& situation, const Measurement& measured, Diagnosis& diagnosis) {
   if (situation.fabric.layout == Layout::single) return;
   const bool decides = measured.engine == situation.engine;
   if (!measured.network) {
@@ -268,7 +272,7 @@ void find_failed_collectives(const Situation& situation, Diagnosis& diagnosis) {
     if (!trial->passed() && !mere_control && !report_fallback(situation, *trial, diagnosis))
       report_failure(situation, *trial, diagnosis);
   }
-  for (const Measurement& measured : situation.measurements) judge_way(situation, measured, diagnosis);
+  for (const Measurement& measured : situation.measurements) judge_path(situation, measured, diagnosis);
 }
 
 }  // namespace allclear

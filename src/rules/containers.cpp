@@ -10,7 +10,8 @@ constexpr int64_t kAmpleLockedBytes = 1024 * kMiB;
 
 using Comparison = std::function<Strings(const View& outside, const View& inside, const Facts&)>;
 
-// It takes the place of what other rules have made of the same lack, from the inside alone.
+// Blames the containers that lack `option`, and says whether there are any. The finding replaces those that
+// other rules have made of the same lack, from the inside alone.
 bool name_option(const Situation& situation, Diagnosis& diagnosis, Finding finding, const std::string& option,
                  const Comparison& compare) {
   finding.fix = {"Start the container with " + option};
@@ -34,6 +35,25 @@ bool name_option(const Situation& situation, Diagnosis& diagnosis, Finding findi
 Strings lacking(int outside, bool none_inside, const char* noun) {
   return evidence_if(outside > 0 && none_inside,
                      counted(static_cast<size_t>(outside), noun) + " outside, none inside");
+}
+
+void find_missing_gpus(const Situation& situation, Diagnosis& diagnosis) {
+  const bool podman = situation.any_node(
+      [](const Facts& facts) { return facts.containment && facts.containment->engine == "podman"; });
+  for (const bool jetson : {false, true}) {
+    const auto compare = [&](const View& outside, const View& inside, const Facts& facts) {
+      if (outside.jetson != jetson) return Strings{};
+      // With devices and driver inside, something else hides them.
+      const bool absent =
+          facts.gpus.devices.empty() && (!facts.gpus.driver_installed || (!jetson && inside.gpus == 0));
+      return lacking(jetson ? 1 : outside.gpus, absent, "GPU");
+    };
+    const char* dockers_option = jetson ? "--runtime nvidia" : "--gpus all";
+    diagnosis.below_hardware |=
+        name_option(situation, diagnosis,
+                    {.cause = "gpu-not-visible", .summary = "On {}, the container lacks the node's GPUs."},
+                    podman ? "--device nvidia.com/gpu=all" : dockers_option, compare);
+  }
 }
 
 }  // namespace
@@ -96,23 +116,7 @@ void find_missing_container_options(const Situation& situation, Diagnosis& diagn
                   [](const View& outside, const View& inside, const Facts& /*facts*/) {
                     return lacking(outside.npus, inside.npus == 0, "NPU");
                   });
-  const auto uses_podman = [](const Facts& facts) {
-    return facts.containment && facts.containment->engine == "podman";
-  };
-  const bool podman = !situation.nodes_where(uses_podman).empty();
-  for (const bool jetson : {false, true}) {
-    const char* dockers_option = jetson ? "--runtime nvidia" : "--gpus all";
-    diagnosis.below_hardware |=
-        name_option(situation, diagnosis,
-                    {.cause = "gpu-not-visible", .summary = "On {}, the container lacks the node's GPUs."},
-                    podman ? "--device nvidia.com/gpu=all" : dockers_option,
-                    [&](const View& outside, const View& inside, const Facts& facts) {
-                      // With devices and driver inside, something else hides them.
-                      const bool absent = facts.gpus.devices.empty() &&
-                                          (!facts.gpus.driver_installed || (!jetson && inside.gpus == 0));
-                      return lacking(outside.jetson != jetson ? 0 : jetson ? 1 : outside.gpus, absent, "GPU");
-                    });
-  }
+  find_missing_gpus(situation, diagnosis);
 }
 
 }  // namespace allclear

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "rules/blame.h"
+#include "rules/medians.h"
 #include "rules/rules.h"
 #include "topology/rdma_cards.h"
 
@@ -12,6 +13,7 @@ namespace {
 
 constexpr int64_t kMinCongestionCount = 1000;
 constexpr int64_t kStandOutFactor = 10;
+constexpr int64_t kMinBusyBytes = kMiB / 16;
 
 std::string port_of(const Traffic& counter) { return counter.device.substr(0, counter.device.find(' ')); }
 std::string_view counter_name(const Traffic& counter) { return after(counter.device, " "); }
@@ -30,7 +32,7 @@ Rises add_up_rises(const Situation& situation) {
     for (const RankResult& rank : trial.ranks) {
       if (!rank.report) continue;
       for (const Traffic& sent : rank.report->rdma_sent) {
-        if (sent.bytes >= kMiB / 16) rises.busy_devices.insert({rank.node, sent.device});
+        if (sent.bytes >= kMinBusyBytes) rises.busy_devices.insert({rank.node, sent.device});
       }
       for (const Traffic& counter : rank.report->risen_counters) {
         if (is_of_port_in_use(situation, rank.node, counter))
@@ -51,8 +53,7 @@ std::map<std::string, int64_t> usual_rises(const Rises& rises) {
   std::map<std::string, int64_t> usual;
   for (auto& [name, counts] : by_name) {
     counts.resize(std::max(counts.size(), rises.busy_devices.size()));
-    std::sort(counts.begin(), counts.end());
-    usual[name] = counts[(counts.size() - 1) / 2];
+    usual[name] = lower_median(counts);
   }
   return usual;
 }

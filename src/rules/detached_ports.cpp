@@ -44,9 +44,8 @@ std::map<Cidr, std::vector<Endpoint>> intended_subnets(const Situation& situatio
 
 std::string describe(const Situation& situation, const Port& port) {
   const Interface& interface = situation.snapshot.interface(port);
-  const char* state = !interface.up        ? "is switched off"
-                      : !interface.carrier ? "has no carrier"
-                                           : "has carrier, but hears no other node";
+  const char* live_state = interface.carrier ? "has carrier, but hears no other node" : "has no carrier";
+  const char* state = interface.up ? live_state : "is switched off";
   return fmt::format("{} ({}) {}", situation.name(port),
                      interface.ipv4() ? interface.ipv4()->text() : "no address", state);
 }

@@ -15,8 +15,8 @@ std::string describe_suspect(const Facts& facts, size_t index, bool with_card) {
   if (index >= facts.gpus.devices.size()) return fmt::format("GPU {}", index);
   const Gpu& gpu = facts.gpus.devices[index];
   Strings cards;
+  const std::vector<PciDevice> places = gpu_places(facts);
   for (const RdmaPort& port : facts.rdma) {
-    const std::vector<PciDevice> places = gpu_places(facts);
     const auto beside = gpu_beside(places, port);
     if (with_card && port.active() && beside && places[*beside].address == gpu.bus_id)
       add_once(cards, port.device);
@@ -54,14 +54,11 @@ std::string fault_when_alone(const Facts& facts, const NodeAlone& alone) {
 }
 
 bool is_known_to_be_slow(const Diagnosis& diagnosis, NodeId node) {
-  return any(diagnosis.findings, [&](const Finding& each) {
-    const bool explains =
-        each.cause == "nvlink-down" || each.cause == "gpu-throttled" || each.cause == "p2p-broken";
-    return explains && has(each.nodes, node);
-  });
+  return any(std::array{"nvlink-down", "gpu-throttled", "p2p-broken"},
+             [&](const char* cause) { return is_blamed_for(diagnosis, cause, node); });
 }
 
-// It has no nodes if none is.
+// A finding without nodes, if each passes alone.
 Finding nodes_faulty_alone(const Situation& situation, const Diagnosis& diagnosis) {
   Finding finding{.cause = "link-slow",
                   .summary = "NCCL is slow within {}, with no network in the way.",
@@ -87,9 +84,8 @@ void find_faulty_parts(const Situation& situation, Diagnosis& diagnosis) {
   Finding finding = nodes_faulty_alone(situation, diagnosis);
   if (finding.nodes.empty()) {
     // On the way between nodes, a card with too few lanes explains it too.
-    const Finding* narrow = find_cause(diagnosis, "pcie-degraded");
     const bool is_known = any(found.nodes, [&](NodeId node) {
-      const bool has_narrow_card = whole->passed() && narrow != nullptr && has(narrow->nodes, node);
+      const bool has_narrow_card = whole->passed() && is_blamed_for(diagnosis, "pcie-degraded", node);
       return has_narrow_card || is_known_to_be_slow(diagnosis, node);
     });
     if (found.with_them == nullptr || is_known) return;

@@ -105,7 +105,7 @@ void find_unfit_gpu_code(const Situation& situation, Diagnosis& diagnosis) {
           const Strings runtime = runtime_too_new(facts);
           return runtime.empty() ? files_that(doubts, facts, CodeFit::needs_newer_driver) : runtime;
         });
-  // From 3.4.5 on it looks before it leaps. A shared library in between is tried instead of judged.
+  // From 3.4.5 on, NVSHMEM first asks whether the GPU has it. An older shared library is tried, not judged.
   blame(situation, diagnosis,
         {.cause = "gpu-no-vmm",
          .severity = Severity::error,

@@ -14,7 +14,7 @@ Strings missing_links(const Facts& facts) {
 }
 
 bool has_amd_gpus(const Situation& situation) {
-  return !situation.nodes_where([](const Facts& facts) { return facts.has_amd_gpus(); }).empty();
+  return situation.any_node([](const Facts& facts) { return facts.has_amd_gpus(); });
 }
 
 const CollectiveTrial* passed_nccl_trial(const Situation& situation) {
@@ -52,7 +52,7 @@ void find_unused_nvlink(const Situation& situation, const CollectiveTrial& trial
   const auto is_switched_off = [](const Facts& facts) {
     return facts.value_of("NCCL_P2P_DISABLE") == "1" || facts.setting("NCCL_P2P_LEVEL") != nullptr;
   };
-  const bool by_setting = !situation.nodes_where(is_switched_off).empty();
+  const bool by_setting = situation.any_node(is_switched_off);
   blame(situation, diagnosis,
         {.cause = "p2p-broken",
          .confidence = Confidence::likely,

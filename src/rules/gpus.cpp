@@ -7,10 +7,12 @@
 namespace allclear {
 namespace {
 
-// Of cuInit and of NVML.
+// Of cuInit.
 constexpr int kStubLibrary = 34;
 constexpr int kNotReady = 802;
 constexpr std::array kUnfitDriver = {803, 804};
+// Of NVML.
+constexpr int kNvmlSuccess = 0;
 constexpr int kGpuLost = 15;
 constexpr int kResetRequired = 16;
 constexpr int kVersionMismatch = 18;
@@ -90,22 +92,16 @@ std::vector<Absence> reasons_for_absence() {
        }}};
 }
 
-Strings each_gpu(const Facts& facts, const std::function<std::string(const Gpu&)>& fault_of) {
-  Strings evidence;
-  for (const Gpu& gpu : facts.gpus.devices)
-    append(evidence, evidence_if(!fault_of(gpu).empty(), "GPU " + gpu.bus_id + " " + fault_of(gpu)));
-  return evidence;
+std::string memory_fault_of(const Gpu& gpu) {
+  const GpuHealth& health = gpu.health;
+  if (health.uncorrected_errors > 0)
+    return fmt::format("has had {} uncorrectable ECC errors", *health.uncorrected_errors);
+  if (health.remapping_failed == true) return "failed to remap a row of its memory";
+  return health.remapping_pending == true ? "needs a reset to remap a row of its memory" : "";
 }
 
 Strings hardware_faults(const Facts& facts) {
-  Strings evidence = each_gpu(facts, [](const Gpu& gpu) {
-    const GpuHealth& health = gpu.health;
-    if (health.uncorrected_errors > 0)
-      return fmt::format("has had {} uncorrectable ECC errors", *health.uncorrected_errors);
-    return std::string(health.remapping_failed == true    ? "failed to remap a row of its memory"
-                       : health.remapping_pending == true ? "needs a reset to remap a row of its memory"
-                                                          : "");
-  });
+  Strings evidence = each_gpu(facts, memory_fault_of);
   for (const Xid& xid : facts.gpus.xids.value_or(std::vector<Xid>{})) {
     // A container sees the log of GPUs that aren't its own.
     const bool ours =
@@ -131,11 +127,17 @@ std::string throttling_of(const Gpu& gpu) {
              : "";
 }
 
+std::string fabric_fault_of(const Gpu& gpu) {
+  const int state = gpu.health.fabric_state.value_or(kNoFabric);
+  const int status = gpu.health.fabric_status.value_or(kNvmlSuccess);
+  const bool is_sound = state == kNoFabric || (state == kFabricJoined && status == kNvmlSuccess);
+  return is_sound ? "" : fmt::format("is in fabric state {} with status {}", state, status);
+}
+
 }  // namespace
 
 void find_absent_gpus(const Situation& situation, Diagnosis& diagnosis) {
-  const bool others_have =
-      !situation.nodes_where([](const Facts& facts) { return !facts.gpus.devices.empty(); }).empty();
+  const bool others_have = situation.any_node([](const Facts& facts) { return !facts.gpus.devices.empty(); });
   const auto& engine = situation.snapshot.request.engine;
   const bool needed = !engine || engine == Engine::nccl || engine == Engine::nvshmem;
   NodeIds explained;
@@ -169,27 +171,20 @@ void find_gpu_faults(const Situation& situation, Diagnosis& diagnosis) {
     for (const NodeId node : lost->nodes)
       append(lost->evidence, first_few(hardware_faults(situation.snapshot.facts(node)), 2));
   }
-  const NodeIds known =
-      find_cause(diagnosis, "gpu-fault") != nullptr ? find_cause(diagnosis, "gpu-fault")->nodes : NodeIds{};
-  Finding* reported = blame(
-      situation, diagnosis,
-      {.cause = "gpu-fault",
-       .confidence = Confidence::likely,
-       .summary = "A GPU of {} has reported a hardware fault since the node started."},
-      [&](NodeId node, const Facts& facts) { return has(known, node) ? Strings{} : hardware_faults(facts); });
+  Finding* reported =
+      blame(situation, diagnosis,
+            {.cause = "gpu-fault",
+             .confidence = Confidence::likely,
+             .summary = "A GPU of {} has reported a hardware fault since the node started."},
+            [&](NodeId node, const Facts& facts) {
+              return is_blamed_for(diagnosis, "gpu-fault", node) ? Strings{} : hardware_faults(facts);
+            });
   if (reported != nullptr && situation.snapshot.facts(reported->nodes[0]).has_amd_gpus())
     reported->advice = "amd";
   check({.cause = "fabric-manager", .summary = "On {}, a GPU hasn't joined its NVLink fabric."},
         [](const Facts& facts) {
           // A lone GPU that was passed through to a virtual machine needs no fabric.
-          return each_gpu(facts, [&](const Gpu& gpu) {
-            const int state = gpu.health.fabric_state.value_or(kNoFabric);
-            const bool unjoined = state == kFabricJoined ? gpu.health.fabric_status != 0 : state != kNoFabric;
-            return unjoined && facts.gpus.devices.size() > 1
-                       ? fmt::format("is in fabric state {} with status {}", state,
-                                     gpu.health.fabric_status.value_or(0))
-                       : "";
-          });
+          return facts.gpus.devices.size() > 1 ? each_gpu(facts, fabric_fault_of) : Strings{};
         });
   check({.cause = "gpu-busy", .summary = "On {}, a GPU's compute mode forbids all use.", .advice = "mode"},
         [](const Facts& facts) {
@@ -220,8 +215,7 @@ void find_failed_gpu_trials(const Situation& situation, Diagnosis& diagnosis) {
     const std::string cause = trial->error.empty()
                                   ? "p2p-broken"
                                   : recognise({trial->error}).value_or(Recognition{"unexplained"}).cause;
-    const Finding* earlier = find_cause(diagnosis, cause);
-    if (earlier != nullptr && has(earlier->nodes, node)) continue;
+    if (is_blamed_for(diagnosis, cause, node)) continue;
     Finding& finding = by_cause[cause];
     finding.cause = cause;
     finding.summary = trial->error.empty()

@@ -7,6 +7,8 @@
 namespace allclear {
 namespace {
 
+constexpr size_t kMaxExperiments = 3;
+
 std::string origin_of(const Setting& setting) {
   if (setting.origin == kFromController) return "exported here";
   return setting.origin == kFromNode ? "set by the node's shell" : "from " + setting.origin;
@@ -28,8 +30,10 @@ bool passed_by_chance(const Situation& situation, const Doubt& doubt, const Coll
 std::string state_of(const Situation& situation, const Doubt& doubt) {
   const Interface* port = situation.snapshot.facts(doubt.port.node).interface(doubt.port.interface);
   if (port == nullptr) return Cidr::parse(doubt.port.interface) ? "matches no interface" : "doesn't exist";
-  if (doubt.kind == Doubt::Kind::unknown)
-    return !port->up ? "is down" : !port->carrier ? "has no carrier" : "has no address";
+  if (doubt.kind == Doubt::Kind::unknown) {
+    if (!port->up) return "is down";
+    return port->carrier ? "has no address" : "has no carrier";
+  }
   if (doubt.kind == Doubt::Kind::slow) return "is on the management network";
   if (doubt.kind == Doubt::Kind::unpaired) return "shares no subnet with the ports of some peers";
   if (port->medium == Medium::loopback) return "is the loopback interface";
@@ -96,7 +100,8 @@ Strings exports_for(const Situation& situation, const Strings& variables) {
     const std::string line =
         assignments.empty() ? "unset " + join(variables, " ") : "export " + join(assignments, " ");
     auto* group = first(groups, [&](const auto& each) { return each.first == line; });
-    (group != nullptr ? *group : groups.emplace_back(line, NodeIds{})).second.push_back(node);
+    if (group == nullptr) group = &groups.emplace_back(line, NodeIds{});
+    group->second.push_back(node);
   }
   return first_few(mapped(groups, [&](const auto& group) {
     return fmt::format("On {}: {}", situation.names(group.second), group.first);
@@ -151,18 +156,17 @@ void report(const Situation& situation, const std::vector<Doubt>& doubts, const 
     finding.nodes.push_back(doubt.port.node);
     finding.evidence.push_back(describe(situation, doubt));
     add_once(variables, doubt.library.variable);
-    if (!judgement->experiment.empty() && experiments.size() < 3)
+    if (!judgement->experiment.empty() && experiments.size() < kMaxExperiments)
       add_once(experiments, judgement->experiment);
   }
   if (lead == nullptr) return;
   finding.nodes = distinct(finding.nodes);
-  const NodeIds alike = distinct(mapped(filtered(doubts,
-                                                 [&](const Doubt& doubt) {
-                                                   return doubt.kind == lead->kind &&
-                                                          doubt.library.reader == lead->library.reader &&
-                                                          doubt.port.interface == lead->port.interface;
-                                                 }),
-                                        [](const Doubt& doubt) { return doubt.port.node; }));
+  const auto is_like_lead = [&](const Doubt& doubt) {
+    return doubt.kind == lead->kind && doubt.library.reader == lead->library.reader &&
+           doubt.port.interface == lead->port.interface;
+  };
+  const NodeIds alike =
+      nodes_of(mapped(filtered(doubts, is_like_lead), [](const Doubt& doubt) { return doubt.port; }));
   finding.summary = summarise(situation, *lead, alike);
   finding.evidence = first_few(finding.evidence);
   append(finding.evidence, experiments);

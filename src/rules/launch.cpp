@@ -41,9 +41,8 @@ void find_launch_obstacles(const Situation& situation, const LaunchNeeds& needs,
   };
   report("program-missing", "The program can't be started on {}.", "", [](const Facts& facts) {
     const Program& program = *facts.program;
-    return program.error + (!program.error.empty() && program.directory.empty()
-                                ? "; this working directory isn't there either"
-                                : "");
+    if (program.error.empty() || !program.directory.empty()) return program.error;
+    return program.error + "; this working directory isn't there either";
   });
   Finding* missing = report("library-missing", "The program needs a shared library that is missing on {}.",
                             "", [](const Facts& facts) { return listed(facts.program->missing_libraries); });
@@ -53,9 +52,8 @@ void find_launch_obstacles(const Situation& situation, const LaunchNeeds& needs,
   if (needs.gpus) {
     report("gpu-not-visible", "There is no GPU for the program on {}.",
            situation.snapshot.request.program.empty() ? "run" : "", [](const Facts& facts) {
-             return facts.accelerators() > 0   ? ""
-                    : facts.gpus.error.empty() ? "CUDA sees none"
-                                               : facts.gpus.error;
+             const std::string why = facts.gpus.error.empty() ? "CUDA sees none" : facts.gpus.error;
+             return facts.accelerators() > 0 ? "" : why;
            });
   }
   if (!needs.mpi || mpi_is_uniform(situation.snapshot, situation.fabric.nodes)) return;
@@ -73,7 +71,7 @@ void find_launch_obstacles(const Situation& situation, const LaunchNeeds& needs,
 
 void find_program_faults(const Situation& situation, Diagnosis& diagnosis) {
   if (situation.snapshot.request.program.empty() ||
-      !situation.nodes_where([](const Facts& facts) { return !facts.program; }).empty())
+      situation.any_node([](const Facts& facts) { return !facts.program; }))
     return;
   const bool gpus_explained = diagnosis.has(Severity::error);
   const NodeIds with_kernels = situation.nodes_where([](const Facts& facts) {

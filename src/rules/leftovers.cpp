@@ -13,6 +13,37 @@ bool holds_npu(const JobProcess& process) {
   return any(process.devices, [](const std::string& device) { return contains(device, "davinci"); });
 }
 
+enum class Standing { left_over, running };
+
+// One line for each process of that standing that passes the test.
+Strings describe_processes(const Facts& facts, Standing wanted,
+                           const std::function<bool(const JobProcess&)>& test) {
+  Strings evidence;
+  if (!facts.processes) return evidence;
+  for (const JobProcess& process : facts.processes->processes) {
+    const ProcessVerdict verdict = judge_process(process, {facts.system.user});
+    if (verdict.left_over != (wanted == Standing::left_over) || !test(process)) continue;
+    evidence.push_back(fmt::format("{} (pid {}, user {}) holds {}; {}", process.name, process.pid,
+                                   process.user, holdings_of(process), verdict.why));
+  }
+  return evidence;
+}
+
+// Those that a variable names, or else the libraries' defaults. One that a leftover holds is left to that
+// finding.
+Strings describe_taken_ports(const Facts& facts, bool named) {
+  Strings evidence;
+  for (const TakenPort& taken : facts.taken_ports) {
+    const auto holds_it = [&](const JobProcess& process) { return has(process.ports, taken.port); };
+    if (taken.variable.empty() == named || !describe_processes(facts, Standing::left_over, holds_it).empty())
+      continue;
+    evidence.push_back(
+        fmt::format("port {}{} can't be bound", taken.port, named ? " of " + taken.variable : ""));
+    append(evidence, describe_processes(facts, Standing::running, holds_it));
+  }
+  return evidence;
+}
+
 }  // namespace
 
 ProcessVerdict judge_process(const JobProcess& process, const Strings& users) {
@@ -67,55 +98,28 @@ Diagnosis diagnose_cleaning(const Situation& situation, const std::vector<FoundP
 }
 
 void find_leftovers(const Situation& situation, Diagnosis& diagnosis) {
-  const auto describe = [](const Facts& facts, const std::function<bool(const JobProcess&, bool)>& wanted) {
-    Strings lines;
-    for (const JobProcess& process :
-         facts.processes ? facts.processes->processes : std::vector<JobProcess>{}) {
-      const ProcessVerdict standing = judge_process(process, {facts.system.user});
-      append(lines, evidence_if(wanted(process, standing.left_over),
-                                fmt::format("{} (pid {}, user {}) holds {}; {}", process.name, process.pid,
-                                            process.user, holdings_of(process), standing.why)));
-    }
-    return lines;
-  };
-  Finding* leftovers =
-      blame(situation, diagnosis, {.cause = "leftover-processes", .summary = kStillRunning},
-            [&](NodeId /*node*/, const Facts& facts) {
-              return describe(facts, [](const JobProcess& /*process*/, bool left_over) { return left_over; });
-            });
+  Finding* leftovers = blame(situation, diagnosis, {.cause = "leftover-processes", .summary = kStillRunning},
+                             [](NodeId /*node*/, const Facts& facts) {
+                               return describe_processes(facts, Standing::left_over,
+                                                         [](const JobProcess& /*each*/) { return true; });
+                             });
   if (leftovers != nullptr) leftovers->values["hosts"] = situation.host_arguments(leftovers->nodes);
 
   // A port that the user has named is a fault. A library's default may never be wanted.
-  for (const bool named : {true, false}) {
-    blame(situation, diagnosis,
-          {.cause = "port-in-use",
-           .severity = named ? Severity::warning : Severity::note,
-           .summary = named ? "On {}, the port that your job is to meet on is taken."
-                            : "On {}, a running program holds a port that jobs meet on by default."},
-          [&](NodeId /*node*/, const Facts& facts) {
-            Strings lines;
-            for (const TakenPort& taken : facts.taken_ports) {
-              const auto holders = [&](bool left_over) {
-                return describe(facts, [&](const JobProcess& process, bool standing) {
-                  return standing == left_over && has(process.ports, taken.port);
-                });
-              };
-              if (taken.variable.empty() == named || !holders(true).empty()) continue;
-              lines.push_back(
-                  fmt::format("port {}{} can't be bound", taken.port, named ? " of " + taken.variable : ""));
-              append(lines, holders(false));
-            }
-            return lines;
-          });
-  }
+  blame(situation, diagnosis,
+        {.cause = "port-in-use", .summary = "On {}, the port that your job is to meet on is taken."},
+        [](NodeId /*node*/, const Facts& facts) { return describe_taken_ports(facts, true); });
+  blame(situation, diagnosis,
+        {.cause = "port-in-use",
+         .severity = Severity::note,
+         .summary = "On {}, a running program holds a port that jobs meet on by default."},
+        [](NodeId /*node*/, const Facts& facts) { return describe_taken_ports(facts, false); });
   blame(situation, diagnosis,
         {.cause = "gpu-busy",
          .severity = Severity::note,
          .summary = "On {}, a running program has the NPU driver open."},
-        [&](NodeId /*node*/, const Facts& facts) {
-          return describe(facts, [](const JobProcess& process, bool left_over) {
-            return !left_over && holds_npu(process);
-          });
+        [](NodeId /*node*/, const Facts& facts) {
+          return describe_processes(facts, Standing::running, holds_npu);
         });
 }
 

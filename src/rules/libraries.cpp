@@ -89,6 +89,12 @@ void report_busy_gpus(const Situation& situation, Diagnosis& diagnosis) {
                                 .advice = "share"});
 }
 
+std::string why_no_nvshmem(const Facts& facts) {
+  const Library* library = facts.library("nvshmem");
+  if (library == nullptr) return "there is no libnvshmem_host.so.3";
+  return library->error.empty() ? "CUDA offers no GPU" : library->error;
+}
+
 std::string why_no_mpi(const Facts& facts) { return facts.mpi ? facts.mpi->error : "no mpirun on PATH"; }
 
 }  // namespace
@@ -99,16 +105,13 @@ void find_nccl_gaps(const Situation& situation, Diagnosis& diagnosis) {
   const bool other_chosen = situation.snapshot.request.engine && !wanted;
   const bool partial = !able.empty() && able.size() < situation.fabric.nodes.size();
   if (able.size() == situation.fabric.nodes.size()) return report_busy_gpus(situation, diagnosis);
-  const Severity severity = wanted || (partial && !other_chosen) ? Severity::error
-                            : partial                            ? Severity::warning
-                                                                 : Severity::note;
+  Severity severity = partial ? Severity::warning : Severity::note;
+  if (wanted || (partial && !other_chosen)) severity = Severity::error;
 
   // With no GPU anywhere, NCCL is simply not this cluster's library.
   const NodeIds no_gpu = filtered(situation.fabric.nodes, [&](NodeId node) {
     return situation.snapshot.facts(node).gpus.devices.empty() &&
-           !any(diagnosis.findings, [&](const Finding& finding) {
-             return has(kAbsenceCauses, finding.cause) && has(finding.nodes, node);
-           });
+           !any(kAbsenceCauses, [&](const char* cause) { return is_blamed_for(diagnosis, cause, node); });
   });
   if (!no_gpu.empty() && (wanted || partial)) {
     const bool no_driver =
@@ -154,10 +157,7 @@ void find_nvshmem_gaps(const Situation& situation, Diagnosis& diagnosis) {
          .summary = "NVSHMEM can't run on {}.",
          .advice = "nvshmem"},
         [](NodeId /*node*/, const Facts& facts) {
-          const Library* library = facts.library("nvshmem");
-          return evidence_if(!has_nvshmem(facts), library == nullptr ? "there is no libnvshmem_host.so.3"
-                                                  : library->error.empty() ? "CUDA offers no GPU"
-                                                                           : library->error);
+          return evidence_if(!has_nvshmem(facts), why_no_nvshmem(facts));
         });
   if (Finding* busy = find_cause(diagnosis, "gpu-busy");
       busy != nullptr && !is_installed(situation.snapshot, situation.fabric, Engine::nvshmem))
@@ -186,11 +186,10 @@ void find_mpi_gaps(const Situation& situation, Diagnosis& diagnosis) {
       {"mpi", fmt::format("{} on {}", half_installed ? "it can't be loaded" : "there is no mpirun",
                           situation.names(lacking))});
   if (!wanted && !half_installed && lacking.size() == nodes.size()) return;
+  const Severity if_unwanted = half_installed ? Severity::warning : Severity::note;
   diagnosis.findings.push_back(
       {.cause = "library-missing",
-       .severity = wanted           ? Severity::error
-                   : half_installed ? Severity::warning
-                                    : Severity::note,
+       .severity = wanted ? Severity::error : if_unwanted,
        .nodes = lacking,
        .summary = fmt::format("There is no usable MPI on {}.", situation.names(lacking)),
        .evidence = for_each_node(situation, lacking, why_no_mpi),

@@ -7,6 +7,7 @@ namespace allclear {
 namespace {
 
 constexpr int kSshFailed = 255;
+constexpr ptrdiff_t kMaxLinesOfSsh = 3;
 
 struct LoginFault {
   std::vector<const char*> signs;  // Any of these in what ssh said.
@@ -40,11 +41,12 @@ const std::array<LoginFault, 7> kLoginFaults = {{
      "The account or its password has expired on {0}.",
      "expired"},
 }};
+constexpr size_t kNoAnswerPlace = 4;  // Of "ssh gets no answer" in that list.
 
 std::string ssh_arguments(const Host& host) {
   std::string text;
   if (host.address)
-    text += fmt::format("-o HostName={} -o HostKeyAlias={} ", host.address->text(), host.name);
+    text += fmt::format("-o HostName={} -o HostKeyAlias={} ", host.address->text(), shell_quote(host.name));
   if (host.ssh_port) text += fmt::format("-p {} ", *host.ssh_port);
   return text + shell_quote(host.user.empty() ? host.name : host.user + "@" + host.name);
 }
@@ -122,7 +124,8 @@ const LoginFault& classify(const NodeFailure& failure, const Host& host) {
       if (fault != nullptr) return *fault;
     }
     if (failure.silent) return kNoShell;
-    return failure.status == kSshFailed && said("Connection closed") ? kLoginFaults[4] : kNoAgent;
+    return failure.status == kSshFailed && said("Connection closed") ? kLoginFaults[kNoAnswerPlace]
+                                                                     : kNoAgent;
   }
   // ssh also gives its own status when the remote command dies by a signal.
   if (failure.silent || (failure.status == kSshFailed && !said("allclear: the agent"))) return kLost;
@@ -145,7 +148,7 @@ std::string setup_arguments(const std::vector<Node>& nodes) {
 Strings evidence_of(const Host& host, const NodeFailure& failure) {
   if (host.pod && !host.pod->waiting.empty()) return {host.name + ": " + host.pod->waiting};
   Strings said = failure.output;
-  if (said.size() > 3) said.erase(said.begin(), said.end() - 3);
+  if (std::ssize(said) > kMaxLinesOfSsh) said.erase(said.begin(), said.end() - kMaxLinesOfSsh);
   if (said.empty() || failure.stage != Stage::login || failure.silent) {
     said.insert(said.begin(),
                 failure.what + (failure.status ? "; it " + describe_status(*failure.status) : ""));
@@ -162,7 +165,8 @@ void find_unreached_nodes(const Situation& situation, Diagnosis& diagnosis) {
     if (!nodes[node].failure) continue;
     const LoginFault* fault = &classify(*nodes[node].failure, nodes[node].host);
     auto* group = first(groups, [&](const auto& each) { return each.first == fault; });
-    (group != nullptr ? *group : groups.emplace_back(fault, NodeIds{})).second.push_back(node);
+    if (group == nullptr) group = &groups.emplace_back(fault, NodeIds{});
+    group->second.push_back(node);
   }
   for (const auto& [fault, culprits] : groups) {
     const Host& host = nodes[culprits[0]].host;

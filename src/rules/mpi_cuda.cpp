@@ -15,6 +15,11 @@ bool may_pass_device_pointers(const Facts& facts) {
          program.library("libnccl").empty();
 }
 
+std::string answer_in_words(std::optional<bool> answer) {
+  if (!answer) return "nothing";
+  return *answer ? "yes" : "no";
+}
+
 }  // namespace
 
 void find_mpi_mixups(const Situation& situation, Diagnosis& diagnosis) {
@@ -76,9 +81,7 @@ void find_mpi_without_cuda(const Situation& situation, Diagnosis& diagnosis) {
           " on {} can't send a buffer that is on the GPU. That matters only to programs that hand it one.",
       .evidence = {"host buffers pass; with a device buffer, " +
                        (on_device->finished() ? "wrong values arrive" : on_device->error),
-                   fmt::format("asked about CUDA, it says {}", !claim   ? "nothing"
-                                                               : *claim ? "yes"
-                                                                        : "no"),
+                   "asked about CUDA, it says " + answer_in_words(claim),
                    fmt::format("mpirun is {}, the library {}{}", mpi.launcher, mpi.library,
                                mpi.wrapper.empty() ? "" : ", and mpicc " + mpi.wrapper)}};
   finding.fix = advice(finding.cause, "");

@@ -68,7 +68,10 @@ std::optional<Finding> between_ports(const Situation& situation, const std::vect
   for (const auto& [mtu, group] : by_mtu) {
     if (group.size() * 2 <= ports.size()) append(finding.nodes, nodes_of(group));
     // On a tie, somebody has set the larger on purpose.
-    if (group.size() >= most) std::tie(most, finding.mtu) = std::pair(group.size(), mtu);
+    if (group.size() >= most) {
+      most = group.size();
+      finding.mtu = mtu;
+    }
     finding.evidence.push_back(fmt::format(
         "MTU {}: {}", mtu, listed(mapped(group, [&](const Port& port) { return situation.name(port); }), 4)));
   }
@@ -85,9 +88,8 @@ std::optional<Finding> on_the_path(const Situation& situation, const std::vector
       .ports = ports};
   std::vector<NodeIds> ends;
   for (const LinkTrial& link : situation.snapshot.links) {
-    const int largest = link.stalled && has(ports, link.from.port)
-                            ? largest_packet_passed(situation.snapshot, situation.fabric, link)
-                            : 0;
+    if (!link.stalled || !has(ports, link.from.port)) continue;
+    const int largest = largest_packet_passed(situation.snapshot, situation.fabric, link);
     if (largest == 0) continue;
     const int sent = std::min(situation.snapshot.interface(link.from.port).mtu,
                               situation.snapshot.interface(link.to.port).mtu);

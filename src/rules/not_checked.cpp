@@ -49,6 +49,12 @@ void list_rdma(const Situation& situation, std::vector<NotChecked>& list) {
                                           : "there is no active RDMA port on " + situation.names(without)});
 }
 
+const char* why_not_run(const Situation& situation, Engine engine) {
+  if (situation.snapshot.out_of_time) return "the time ran out";
+  if (situation.fabric.layout == Layout::none) return "no network joins all nodes";
+  return engine == Engine::nvshmem ? "between nodes it needs GPUDirect RDMA" : "it can't cross this fabric";
+}
+
 void list_engines(const Situation& situation, std::vector<NotChecked>& list) {
   const Fabric& fabric = situation.fabric;
   if (any(situation.snapshot.collectives, [](const CollectiveTrial& trial) { return trial.swept; })) return;
@@ -56,11 +62,7 @@ void list_engines(const Situation& situation, std::vector<NotChecked>& list) {
     if (!is_installed(situation.snapshot, fabric, engine) ||
         find_collective(situation.snapshot, fabric, engine, true) != nullptr)
       continue;
-    const char* why = situation.snapshot.out_of_time  ? "the time ran out"
-                      : fabric.layout == Layout::none ? "no network joins all nodes"
-                      : engine == Engine::nvshmem     ? "between nodes it needs GPUDirect RDMA"
-                                                      : "it can't cross this fabric";
-    list.push_back({name_of(engine), why});
+    list.push_back({name_of(engine), why_not_run(situation, engine)});
   }
 }
 

@@ -69,12 +69,16 @@ Strings faults_in(const RankTable& table, const std::set<std::string>& addresses
            evidence_if(!seen.insert("rank " + entry.rank).second, "rank_id " + entry.rank + " occurs twice"));
     if (table.servers.size() == 1 || (table.has_super_pods && entry.address.empty())) continue;
     const auto address = IpAddress::parse(entry.address);
-    const char* fault = !address                                            ? "is no address"
-                        : !seen.insert("ip " + entry.address).second        ? "occurs twice"
-                        : knows_all && !addresses.contains(address->text()) ? "is on none of these NPUs"
-                                                                            : "";
-    append(faults, evidence_if(*fault != 0, fmt::format("device_ip \"{}\" of rank {} {}", entry.address,
-                                                        entry.rank, fault)));
+    const auto add = [&](const char* fault) {
+      faults.push_back(fmt::format("device_ip \"{}\" of rank {} {}", entry.address, entry.rank, fault));
+    };
+    if (!address) {
+      add("is no address");
+    } else if (!seen.insert("ip " + entry.address).second) {
+      add("occurs twice");
+    } else if (knows_all && !addresses.contains(address->text())) {
+      add("is on none of these NPUs");
+    }
   }
   return faults;
 }
@@ -121,10 +125,9 @@ void find_unanswered_pings(const Situation& situation, Diagnosis& diagnosis) {
 
 void find_hccl_gaps(const Situation& situation, Diagnosis& diagnosis) {
   const auto& engine = situation.snapshot.request.engine;
-  const bool expected =
-      engine == Engine::hccl ||
-      !situation.nodes_where([](const Facts& facts) { return facts.npus && !facts.npus->chips.empty(); })
-           .empty();
+  const bool expected = engine == Engine::hccl || situation.any_node([](const Facts& facts) {
+    return facts.npus && !facts.npus->chips.empty();
+  });
   if (!expected) return;
   const Severity severity =
       engine.value_or(Engine::hccl) == Engine::hccl ? Severity::error : Severity::warning;
@@ -150,23 +153,24 @@ void find_hccl_gaps(const Situation& situation, Diagnosis& diagnosis) {
           return evidence_if(has_runtime(facts) && facts.npus->visible == 0,
                              facts.npus && !facts.npus->error.empty() ? facts.npus->error : "it counts 0");
         });
-  const Finding* busy = blame(
-      situation, diagnosis,
-      {.cause = "gpu-busy",
-       .severity = situation.severity_for(Engine::hccl),
-       .summary = "A job is using an NPU of {}, so HCCL was not run.",
-       .advice = "share"},
-      [&](NodeId /*node*/, const Facts& facts) {
-        return mapped(situation.snapshot.request.use_busy_gpus ? std::vector<Npu>{} : npus_in_use(facts),
-                      [](const Npu& chip) {
-                        return fmt::format("NPU {} is held by pid {}", chip.id, chip.processes[0].pid);
-                      });
-      });
+  const Finding* busy =
+      blame(situation, diagnosis,
+            {.cause = "gpu-busy",
+             .severity = situation.severity_for(Engine::hccl),
+             .summary = "A job is using an NPU of {}, so HCCL was not run.",
+             .advice = "share"},
+            [&](NodeId /*node*/, const Facts& facts) {
+              if (situation.snapshot.request.use_busy_gpus) return Strings{};
+              return mapped(npus_in_use(facts), [](const Npu& chip) {
+                return fmt::format("NPU {} is held by pid {}", chip.id, chip.processes[0].pid);
+              });
+            });
   if (busy != nullptr)
     diagnosis.not_checked.push_back({"hccl", "a job is using the NPUs of " + situation.names(busy->nodes)});
 }
 
-// Not within one server, nor within an A3 super pod, which shows by HCCL passing without them.
+// Whether the job needs the NPUs' own network ports. It doesn't within one server, nor within an A3 super
+// pod, which shows by HCCL passing without them.
 bool needs_npu_ports(const Situation& situation, Diagnosis& diagnosis) {
   if (situation.fabric.nodes.size() < 2) return false;
   const NodeIds limited = situation.nodes_where(has_single_server_npus);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "rules/blame.h"
+#include "rules/medians.h"
 #include "rules/rules.h"
 
 namespace allclear {
@@ -41,12 +42,6 @@ void find_ports_without_carrier(const Situation& situation, Diagnosis& diagnosis
         });
 }
 
-// The upper median, so that of two ports the lower is the odd one.
-int usual_value(std::vector<int> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
 void find_odd_ports(const Situation& situation, Diagnosis& diagnosis) {
   const Snapshot& snapshot = situation.snapshot;
   const auto mtu_of = [&](const Port& port) { return snapshot.interface(port).mtu; };
@@ -60,8 +55,8 @@ void find_odd_ports(const Situation& situation, Diagnosis& diagnosis) {
                .confidence = Confidence::possible,
                .summary = "On {}, a port has negotiated a lower speed than its subnet's other ports."};
   for (const auto& [subnet, ports] : wired_ports_by_subnet(situation)) {
-    const int mtu = usual_value(mapped(ports, mtu_of));
-    const int speed = usual_value(mapped(ports, speed_of));
+    const int mtu = upper_median(mapped(ports, mtu_of));
+    const int speed = upper_median(mapped(ports, speed_of));
     for (const Port& port : ports) {
       if (mtu_of(port) != mtu) {
         odd_mtu.nodes.push_back(port.node);
@@ -96,9 +91,7 @@ void judge_facts(const Situation& situation, Diagnosis& diagnosis) {
         find_split_nvlink_domains, find_npu_faults, find_small_shm, find_full_disks}) {
     rule(situation, diagnosis);
   }
-  const size_t of_hardware = diagnosis.findings.size();
-  find_differences(situation, diagnosis);
-  for (size_t i = of_hardware; i < diagnosis.findings.size(); ++i) diagnosis.findings[i].of_software = true;
+  of_software<find_differences>(situation, diagnosis);
   if (situation.snapshot.out_of_time) {
     diagnosis.findings.push_back({.cause = "unexplained",
                                   .severity = Severity::error,
@@ -106,8 +99,7 @@ void judge_facts(const Situation& situation, Diagnosis& diagnosis) {
                                   .advice = "timeout"});
   }
   std::erase_if(diagnosis.findings, is_sign_of_a_job);
-  std::stable_sort(diagnosis.findings.begin(), diagnosis.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
+  sort_by_severity(diagnosis);
   diagnosis.not_checked.clear();
   list_what_was_not_checked(situation, diagnosis);
 }

@@ -19,11 +19,6 @@ const std::optional<Pod>& pod_of(const Situation& situation, NodeId node) {
   return situation.snapshot.nodes[node].host.pod;
 }
 
-bool is_blamed_for(const Diagnosis& diagnosis, std::string_view cause, NodeId node) {
-  return any(diagnosis.findings,
-             [&](const Finding& each) { return each.cause == cause && has(each.nodes, node); });
-}
-
 Strings machines_of(const Situation& situation, const NodeIds& nodes) {
   Strings machines;
   for (const NodeId node : nodes) {
@@ -106,20 +101,19 @@ void find_missing_pod_resources(const Situation& situation, Diagnosis& diagnosis
     diagnosis.not_checked.push_back(
         {"links", fmt::format("those of {} were tried through another pod on the same machine",
                               situation.names(sharers))});
+  const auto unrequested_devices = [&](NodeId node, const Facts& facts) {
+    const auto& pod = pod_of(situation, node);
+    // A privileged pod has the devices without asking.
+    const bool has_devices = facts.verbs && !facts.verbs->opened.empty();
+    if (!pod || pod->requests_rdma || has_devices || is_blamed_for(diagnosis, "rdma-device-missing", node))
+      return Strings{};
+    return evidence_if(!pod->rdma_resources.empty(), "its node offers " + listed(pod->rdma_resources));
+  };
   const Finding* without_rdma = blame(situation, diagnosis,
                                       {.cause = "rdma-device-missing",
                                        .summary = "On {}, the pod requests none of its node's RDMA devices, "
                                                   "so jobs fall back to TCP without a word."},
-                                      [&](NodeId node, const Facts& facts) {
-                                        const auto& pod = pod_of(situation, node);
-                                        // A privileged pod has the devices without asking.
-                                        const bool has_devices = facts.verbs && !facts.verbs->opened.empty();
-                                        if (!pod || pod->requests_rdma || has_devices ||
-                                            is_blamed_for(diagnosis, "rdma-device-missing", node))
-                                          return Strings{};
-                                        return evidence_if(!pod->rdma_resources.empty(),
-                                                           "its node offers " + listed(pod->rdma_resources));
-                                      });
+                                      unrequested_devices);
   diagnosis.below_hardware |= without_rdma != nullptr;
 }
 

@@ -22,11 +22,9 @@ Strings invisible_devices(const Facts& facts, const std::vector<RdmaMember>& mem
   }
   if (names.empty()) return {};
   const Verbs& verbs = *facts.verbs;
-  const std::string why =
-      !verbs.error.empty() ? verbs.error
-      : !verbs.failures.empty()
-          ? verbs.failures[0]
-          : "libibverbs doesn't list them, so their provider or /dev/infiniband is missing";
+  std::string why = "libibverbs doesn't list them, so their provider or /dev/infiniband is missing";
+  if (!verbs.failures.empty()) why = verbs.failures[0];
+  if (!verbs.error.empty()) why = verbs.error;
   return {fmt::format("the kernel has {}; {}", listed(names), why)};
 }
 

@@ -24,7 +24,9 @@ struct Failures {
   std::vector<NodeIds> unreachable_ends;
 };
 
-void sort_out(const Situation& situation, const RdmaRail& rail, const RdmaTrial& trial, Failures& failures) {
+// Adds a failed write to the finding for its kind of failure.
+void classify_write(const Situation& situation, const RdmaRail& rail, const RdmaTrial& trial,
+                    Failures& failures) {
   const NodeIds ends = {trial.from.node, trial.to.node};
   const auto smaller = with_small_packets(trial);
   const RdmaTrial* retried = smaller ? situation.fabric.rdma.find(*smaller) : nullptr;
@@ -145,7 +147,7 @@ void find_rdma_link_faults(const Situation& situation, Diagnosis& diagnosis) {
                  .advice = "absent"};
   for (const RdmaRail& rail : situation.fabric.rdma.rails) {
     for (const RdmaTrial* trial : situation.fabric.rdma.results_of(rail)) {
-      if (!trial->passed() && !has(swapped, trial)) sort_out(situation, rail, *trial, failures);
+      if (!trial->passed() && !has(swapped, trial)) classify_write(situation, rail, *trial, failures);
     }
     for (const RdmaMember& member : rail.members) {
       if (!member.address || member.end.gid_index || !situation.snapshot.facts(member.end.node).verbs)

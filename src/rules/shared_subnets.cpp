@@ -73,8 +73,7 @@ void find_ambiguous_subnets(const Situation& situation, Diagnosis& diagnosis) {
   finding.nodes = distinct(finding.nodes);
   finding.summary = fmt::format(
       "On {}, two ports share a subnet, so the routes send the packets of both through one. The other adds "
-      "no "
-      "bandwidth, and a library that uses its address may fail to connect.",
+      "no bandwidth, and a library that uses its address may fail to connect.",
       situation.names(finding.nodes));
   if (shares_with_logins) {
     finding.ports.clear();

@@ -43,9 +43,14 @@ struct Situation {
     }
     return found;
   }
+  // Whether those of any live node do.
+  template <typename Test>
+  [[nodiscard]] bool any_node(Test test) const {
+    return any(fabric.nodes, [&](NodeId node) { return test(snapshot.facts(node)); });
+  }
 };
 
-// Sorted, each once.
+// Both give the nodes sorted, each once.
 NodeIds distinct(NodeIds nodes);
 NodeIds nodes_of(const std::vector<Port>& ports);
 // The first few, and then how many more there are.

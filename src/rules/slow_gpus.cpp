@@ -1,5 +1,6 @@
 #include "libraries/engines.h"
 #include "rules/blame.h"
+#include "rules/medians.h"
 #include "rules/rules.h"
 
 namespace allclear {
@@ -21,10 +22,7 @@ std::map<std::string, double> usual_copy_seconds(const Snapshot& snapshot, const
       by_model[snapshot.facts(node).gpus.devices[i].name].push_back(own[i].copy_seconds);
   }
   std::map<std::string, double> usual;
-  for (auto& [model, seconds] : by_model) {
-    std::sort(seconds.begin(), seconds.end());
-    usual[model] = seconds[(seconds.size() - 1) / 2];
-  }
+  for (const auto& [model, seconds] : by_model) usual[model] = lower_median(seconds);
   return usual;
 }
 
@@ -41,31 +39,35 @@ std::string slow_copy_of(const GpuLoad& load, double usual) {
                      load.copy_seconds / usual);
 }
 
+Strings slow_gpus_of(const Facts& facts, const std::vector<GpuLoad>& loads,
+                     const std::map<std::string, double>& usual) {
+  Strings evidence;
+  for (size_t i = 0; i < loads.size(); ++i) {
+    const Gpu& gpu = facts.gpus.devices[i];
+    // Pods with one GPU each may well have slices of the same one.
+    const bool may_be_shared =
+        gpu.mig == true || use_of(gpu, facts) != GpuUse::free || facts.gpus.devices.size() == 1;
+    std::string fault = low_clock_of(loads[i]);
+    if (fault.empty() && !may_be_shared) fault = slow_copy_of(loads[i], usual.at(gpu.name));
+    if (!fault.empty()) evidence.push_back("GPU " + gpu.bus_id + " " + fault);
+  }
+  return evidence;
+}
+
 }  // namespace
 
 void find_slow_gpus(const Situation& situation, Diagnosis& diagnosis) {
   const Loads loads = gpu_loads(situation.snapshot, situation.fabric);
   const auto usual = usual_copy_seconds(situation.snapshot, loads);
-  const Finding* known = find_cause(diagnosis, "gpu-throttled");
-  const NodeIds throttled = known != nullptr ? known->nodes : NodeIds{};
-  Finding* finding = blame(
-      situation, diagnosis,
-      {.cause = "gpu-throttled",
-       .summary = "A GPU of {} is slow by itself, and every step of a job waits for the slowest.",
-       .advice = "load"},
-      [&](NodeId node, const Facts& facts) {
-        Strings evidence;
-        for (size_t i = 0; loads.contains(node) && !has(throttled, node) && i < loads.at(node).size(); ++i) {
-          const Gpu& gpu = facts.gpus.devices[i];
-          // Pods with one GPU each may well have slices of the same one.
-          const bool may_be_shared =
-              gpu.mig == true || use_of(gpu, facts) != GpuUse::free || facts.gpus.devices.size() == 1;
-          std::string fault = low_clock_of(loads.at(node)[i]);
-          if (fault.empty() && !may_be_shared) fault = slow_copy_of(loads.at(node)[i], usual.at(gpu.name));
-          append(evidence, evidence_if(!fault.empty(), "GPU " + gpu.bus_id + " " + fault));
-        }
-        return evidence;
-      });
+  Finding* finding =
+      blame(situation, diagnosis,
+            {.cause = "gpu-throttled",
+             .summary = "A GPU of {} is slow by itself, and every step of a job waits for the slowest.",
+             .advice = "load"},
+            [&](NodeId node, const Facts& facts) {
+              if (!loads.contains(node) || is_blamed_for(diagnosis, "gpu-throttled", node)) return Strings{};
+              return slow_gpus_of(facts, loads.at(node), usual);
+            });
   if (finding == nullptr) return;
   if (situation.snapshot.facts(finding->nodes[0]).is_spark()) finding->advice = "spark";
   diagnosis.below_hardware = true;

@@ -18,6 +18,7 @@ struct Dip {
 // None unless the figures are those of a soak.
 std::vector<Dip> find_dips(const std::vector<Figure>& figures);
 
+// A link in use went down or came up.
 struct Flap {
   time_t at = 0;  // The end of its row.
   NodeId node = 0;
@@ -25,6 +26,7 @@ struct Flap {
 };
 std::vector<Flap> find_flaps(const Situation& situation, const std::vector<Figure>& figures);
 
+// Reports the flaps and the dips, with their times.
 void judge_soak(const Situation& situation, const std::vector<Figure>& figures, Diagnosis& diagnosis);
 
 // "2026-01-31 14:05:09", in this machine's time zone, as nccl-tests prints it.

@@ -74,8 +74,9 @@ std::string path_in_words(const Measurement& measured) {
 
 bool took_a_slower_path(const Measurement& then, const Measurement& now) {
   const bool left_the_fabric = then.network == Network::fabric && now.network == Network::management;
-  const bool fell_back_to_tcp = now.transport == "tcp" && then.transport != "unknown";
-  return left_the_fabric || (fell_back_to_tcp && then.transport != "tcp");
+  const bool fell_back_to_tcp =
+      now.transport == "tcp" && then.transport != "tcp" && then.transport != "unknown";
+  return left_the_fabric || fell_back_to_tcp;
 }
 
 void add_collective(const Situation& after, const Measurement& then, const Measurement& now,

@@ -1,5 +1,6 @@
 #include "base/units.h"
 #include "rules/blame.h"
+#include "rules/medians.h"
 #include "rules/rules.h"
 #include "topology/pairs.h"
 #include "topology/slow_links.h"
@@ -38,15 +39,14 @@ void add_slow_streams(const Situation& situation, Finding& finding) {
 
 // What is left when the slow nodes are known: a path between two good ones, as through a switch's uplink.
 void add_slow_pairs(const Situation& situation, Finding& finding) {
+  if (!situation.snapshot.request.all_pairs) return;
   const NodeIds known = finding.nodes;
   std::vector<NodeIds> ends;
-  auto streams = mapped(
-      situation.snapshot.request.all_pairs ? all_pair_streams(situation.fabric) : std::vector<LinkTrial>{},
-      [&](const LinkTrial& wanted) { return situation.fabric.links.find(wanted); });
+  auto streams = mapped(all_pair_streams(situation.fabric),
+                        [&](const LinkTrial& wanted) { return situation.fabric.links.find(wanted); });
   std::erase(streams, nullptr);
   const Suspect yardstick{.usual_rate = usual_rate_of(streams)};
-  for (const LinkTrial& wanted :
-       streams.empty() ? std::vector<LinkTrial>{} : slow_pairs_again(situation.fabric)) {
+  for (const LinkTrial& wanted : slow_pairs_again(situation.fabric)) {
     const LinkTrial* again = situation.fabric.links.find(wanted);
     if (again == nullptr || !yardstick.is_slow(*again) || has(known, wanted.from.port.node) ||
         has(known, wanted.to.port.node))
@@ -63,9 +63,7 @@ void add_negotiated_speeds(const Situation& situation, Finding& finding) {
     const auto speed_of = [&](const Endpoint& member) {
       return situation.snapshot.interface(member.port).line_rate_mbps().value_or(0);
     };
-    auto speeds = mapped(rail.members, speed_of);
-    std::sort(speeds.begin(), speeds.end());
-    const int usual = speeds[speeds.size() / 2];
+    const int usual = upper_median(mapped(rail.members, speed_of));
     for (const Endpoint& member : rail.members) {
       if (rail.network != Network::fabric || speed_of(member) == 0 || speed_of(member) >= usual) continue;
       finding.nodes.push_back(member.port.node);
@@ -82,9 +80,7 @@ void add_negotiated_rates(const Situation& situation, Finding& finding) {
   const auto rate_of = [](const RdmaMember& member) { return member.port->rate_gbps.value_or(0); };
   for (const RdmaRail& rail : situation.fabric.rdma.rails) {
     if (!rail.is_infiniband()) continue;
-    auto rates = mapped(rail.members, rate_of);
-    std::sort(rates.begin(), rates.end());
-    const double usual = rates[rates.size() / 2];
+    const double usual = upper_median(mapped(rail.members, rate_of));
     for (const RdmaMember& member : rail.members) {
       if (rate_of(member) == 0 || rate_of(member) >= usual) continue;
       if (finding.nodes.empty()) finding.advice = "infiniband";
@@ -111,8 +107,9 @@ void add_slow_writes(const Situation& situation, Finding& finding) {
           format_bit_rate(*rdma_ceiling(situation.snapshot, *again))));
     }
   }
-  if (!ends.empty() && finding.nodes.empty()) finding.confidence = Confidence::likely;
-  if (finding.nodes.empty()) finding.nodes = common_ends(ends);
+  if (ends.empty() || !finding.nodes.empty()) return;
+  finding.confidence = Confidence::likely;
+  finding.nodes = common_ends(ends);
 }
 
 // A wide card in a narrow slot is how the machine was built. An idle GPU lowers its speed.
