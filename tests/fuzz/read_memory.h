@@ -7,13 +7,15 @@ namespace allclear {
 // Runs the readers on a process whose memory is `image`, over and over: every address is valid, so no walk
 // ends for want of memory. With `tearing`, it shifts between reads. Returns how many reads they made.
 inline size_t read_as_memory(std::string_view image, int python_minor, bool tearing) {
+  constexpr size_t kLongestRead = 2048;
+  std::string repeated;
+  while (repeated.size() < image.size() + kLongestRead) repeated += image;
   size_t reads = 0;
   const ProcessMemory memory([&](Address address, std::span<char> buffer) {
     const size_t shift = tearing ? reads / 16 * 8 : 0;
     ++reads;
-    const size_t count = std::min<size_t>(buffer.size(), 2048);
-    for (size_t i = 0; i < count; ++i) buffer[i] = image[(address + shift + i) % image.size()];
-    return count;
+    return repeated.copy(buffer.data(), std::min(buffer.size(), kLongestRead),
+                         (address + shift) % image.size());
   });
   const auto layout = python_layout(memory, 0, python_minor);
   if (!layout) return reads;
