@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/lists.h"
+#include "cli/outline.h"
 
 namespace allclear {
 namespace {
@@ -58,11 +59,7 @@ class FlagReader {
     if (!flags_.contains(letter)) return;
     const std::string text = lower(flags_.at(letter));
     value = parse_name<Enum>(aliases.contains(text) ? aliases.at(text) : text);
-    if (!value && text != "all")
-      refuse(letter,
-             "is none of " +
-                 join(mapped(names_of(Enum{}), [](const char* name) { return std::string(name); }), ", ") +
-                 " and all");
+    if (!value && text != "all") refuse(letter, "is none of " + join(all_names<Enum>(), ", ") + " and all");
   }
 
   void refuse(char letter, const std::string& why) {
@@ -80,9 +77,7 @@ class FlagReader {
 Result<BenchRequest> parse_bench_request(const BenchOptions& options) {
   const auto collective = parse_collective(options.collective);
   if (!collective) {
-    return Error{fmt::format(
-        "\"{}\" is none of {}", options.collective,
-        listed(mapped(names_of(Collective{}), [](const char* name) { return std::string(name); }), 9))};
+    return Error{fmt::format("\"{}\" is none of {}", options.collective, listed(all_names<Collective>(), 9))};
   }
   BenchRequest request{.collective = *collective, .device_buffers = options.device_buffers};
   Sweep& sweep = request.sweep;

@@ -87,12 +87,6 @@ Strings known_hosts() {
   return names;
 }
 
-template <typename Enum>
-Strings all_names() {
-  const auto names = names_of(Enum{});
-  return {names.begin(), names.end()};
-}
-
 Choices values_for(const OptionOutline& option, const std::string& word) {
   const std::string& kind = option.value;
   if (kind == "FILE" || kind == "DIR" || kind == "PATH" || kind.starts_with("FROM")) return std::nullopt;

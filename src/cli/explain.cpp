@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <map>
 #include <set>
 
 #include "base/files.h"
@@ -18,18 +19,22 @@ using explain::Knowledge;
 
 constexpr size_t kMaxCauseFileBytes = size_t{1} << 20;
 
+// "200", "200G", "25Gb/s", "100GbE", or in bytes "12.5GB/s". A lone "GB" could be either, and is refused.
 Result<double> parse_gigabits(const std::string& text) {
+  const std::map<std::string, double> prefixes = {{"m", 1e-3}, {"g", 1}, {"t", 1e3}};
+  const Strings bit_units = {"", "b", "b/s", "bps", "bit", "bit/s", "be", "e"};
   char* end = nullptr;
   double rate = std::strtod(text.c_str(), &end);
   std::string unit(trim(end));
-  if (unit.starts_with('M') || unit.starts_with('m')) rate /= 1e3;
-  if (unit.starts_with('T') || unit.starts_with('t')) rate *= 1e3;
-  if (!unit.empty() && contains("MmGgTt", unit.substr(0, 1))) unit.erase(0, 1);
+  if (const auto prefix = prefixes.find(lower(unit.substr(0, 1))); prefix != prefixes.end()) {
+    rate *= prefix->second;
+    unit.erase(0, 1);
+  }
   if (unit == "B/s") rate *= 8;
-  if (!(rate >= 1e-3 && rate <= 1e6) ||
-      !has(Strings{"", "b", "b/s", "bps", "bit", "bit/s", "be", "e"}, lower(unit)) || unit == "B")
-    return Error{fmt::format("--link-speed {}: that needs a rate in bits, such as 200G or 25Gb/s", text)};
-  return rate;
+  const bool is_known_unit = has(bit_units, lower(unit)) && unit != "B";
+  const bool is_plausible = rate >= 1e-3 && rate <= 1e6;
+  if (is_known_unit && is_plausible) return rate;
+  return Error{fmt::format("--link-speed {}: that needs a rate in bits, such as 200G or 25Gb/s", text)};
 }
 
 Status add_own_causes(const std::string& directory, std::vector<Cause>& files) {

@@ -20,8 +20,7 @@ struct CommandGroup {
 const std::array<CommandGroup, 2> kCommandGroups = {
     {{"Every day", {"check", "run", "inspect", "explain"}}, {"To get started", {"setup", "fix"}}}};
 
-constexpr std::array kSharedGroups = {"Which nodes, and how to reach them", "Containers and pods",
-                                      "Which network"};
+constexpr std::array kSharedGroups = {kNodesGroup, kContainersGroup, kNetworkGroup};
 
 constexpr const char* kGeneralExamples = R"(Examples:
   allclear check node1 node2

@@ -4,12 +4,11 @@
 
 #include "base/random.h"
 #include "cli/prompt.h"
+#include "cli/unreached.h"
 #include "cluster/examine.h"
 #include "cluster/reach.h"
 #include "commands/inspect.h"
 #include "report/inspection_report.h"
-#include "rules/assessment.h"
-#include "rules/rules.h"
 
 namespace allclear {
 namespace {
@@ -20,15 +19,6 @@ constexpr std::string_view kClearScreen = "\033[H\033[2J";
 bool reads_as_root(const InspectOptions& options) {
   const TargetOptions& target = options.target;
   return target.access.sudo && (target.access.container.empty() || !target.pods.empty());
-}
-
-Diagnosis diagnose_unreached(const Snapshot& cluster) {
-  Diagnosis diagnosis;
-  if (cluster.live_nodes().size() == cluster.nodes.size()) return diagnosis;
-  const Situation situation(cluster);
-  find_unreached_nodes(situation, diagnosis);
-  finish_findings(situation, diagnosis);
-  return diagnosis;
 }
 
 int report_inspection(const InspectOptions& options, Inspection inspection) {
@@ -49,9 +39,7 @@ int report_inspection(const InspectOptions& options, Inspection inspection) {
 
 int inspect_cluster(Cluster& cluster, const InspectOptions& options) {
   double start = now();
-  Snapshot nodes{.nodes = reach_and_survey(
-                     cluster, {.gpus = false, .libraries = false, .mpi = false, .processes = false}),
-                 .controller = this_controller()};
+  Snapshot nodes{.nodes = reach_nodes(cluster), .controller = this_controller()};
   cluster.stop_showing_activity();
   Inspector inspector(
       cluster, std::move(nodes),
@@ -63,7 +51,7 @@ int inspect_cluster(Cluster& cluster, const InspectOptions& options) {
     const bool found_job = any(inspection->looks, [](const NodeLook& look) { return !look.ranks.empty(); });
     const int status = report_inspection(options, std::move(*inspection));
     if (!options.watch || status == kExitUsage) return status;
-    if (!found_job) cluster.wait([] { return false; }, Deadline::in(kLookSeconds));
+    if (!found_job) cluster.idle(kLookSeconds);
   }
   return kExitFailed;
 }

@@ -2,7 +2,7 @@
 
 #include "cluster/cluster.h"
 #include "job/layout.h"
-#include "job/stall.h"
+#include "job/look_schedule.h"
 
 // What `run` does so that a hang gets named.
 namespace allclear {

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "cli/output.h"
+#include "cli/output_files.h"
 #include "cluster/cluster.h"
 #include "inventory/hosts.h"
 #include "model/tasks.h"
@@ -53,20 +54,12 @@ SurveyRequest survey_for(const TargetOptions& target, const std::string& program
 // No more than the settings depend on, so that `env` and `run` start quickly and still plan as `check` does.
 SurveyRequest survey_for_plan(const TargetOptions& target);
 
-struct NamedFile {
-  std::string option;
-  std::optional<std::string> path;
-};
-// Fails if an output can't be written, or would replace an input or another output.
-Status check_outputs(const std::vector<NamedFile>& outputs, std::vector<NamedFile> inputs);
-// Does nothing without a path. An error names the option.
-Status write_output(const char* option, const std::optional<std::string>& path,
-                    const std::function<std::string()>& text);
 std::vector<NamedFile> hostfiles_of(const TargetOptions& target);
 
 // As the shell has it, with its links: they may resolve differently on the nodes.
 std::string working_directory();
 
+// Reaches the nodes that `target` names, examines them, and leaves them again.
 Result<Snapshot> examine_target(const TargetOptions& target, const CheckRequest& request,
                                 const SurveyRequest& survey, Depth depth);
 

@@ -5,6 +5,11 @@
 // The commands and their options as plain data. Help, suggestions and completion are all made from it.
 namespace allclear {
 
+// The groups of options that all commands share.
+inline constexpr const char* kNodesGroup = "Which nodes, and how to reach them";
+inline constexpr const char* kContainersGroup = "Containers and pods";
+inline constexpr const char* kNetworkGroup = "Which network";
+
 struct OptionOutline {
   Strings names;      // "-y" and "--yes". None for a positional argument.
   std::string value;  // "FILE", or the choices as "a|b|c". Empty for a flag.
@@ -24,6 +29,13 @@ struct CommandOutline {
 };
 
 using Outline = std::vector<CommandOutline>;
+
+// The words that name an enum's values.
+template <typename Enum>
+Strings all_names() {
+  const auto names = names_of(Enum{});
+  return {names.begin(), names.end()};
+}
 
 // What `allclear --help` and `allclear COMMAND --help` print.
 std::string general_help(const Outline& commands);

@@ -19,6 +19,9 @@ int run_under_ray(Cluster& cluster, const RayLayout& layout, Relay& relay, Super
   }
 
   remark(fmt::format("Ray is up; running your command on {}", cluster.node(layout.driver.node).host().name));
+  // Ray moves a lost node's tasks elsewhere, so only the program can say whether that is the end.
+  supervision.workers = mapped(layout.nodes, [](const RankPlace& place) { return place.node; });
+  std::erase(supervision.workers, layout.driver.node);
   supervision.at_end = [&](int status) {
     const bool failed = status > 0;
     ray.stop(/*keep_logs=*/failed);

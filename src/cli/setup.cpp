@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "cli/prompt.h"
+#include "cli/unreached.h"
 #include "cluster/reach.h"
 #include "commands/setup.h"
 #include "inventory/remembered.h"
-#include "rules/rules.h"
 
 namespace allclear {
 namespace {
@@ -22,14 +22,10 @@ bool agrees_to_setup_step(const SetupOptions& options, const std::string& questi
 // The proof is what every command does first: log in, and start the agent.
 bool reaches_all(Cluster& cluster) {
   Snapshot snapshot;
-  snapshot.nodes =
-      reach_and_survey(cluster, {.gpus = false, .libraries = false, .mpi = false, .processes = false});
+  snapshot.nodes = reach_nodes(cluster);
   cluster.stop_showing_activity();
   if (cluster.interruption() != 0) return false;
-  const Situation situation(snapshot);
-  Diagnosis diagnosis;
-  find_unreached_nodes(situation, diagnosis);
-  finish_findings(situation, diagnosis);
+  const Diagnosis diagnosis = diagnose_unreached(snapshot);
   report_to_stderr(diagnosis);
   return diagnosis.findings.empty();
 }

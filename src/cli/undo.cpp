@@ -3,11 +3,12 @@
 #include <unistd.h>
 
 #include "cli/prompt.h"
+#include "cli/unreached.h"
 #include "cluster/keepers.h"
 #include "cluster/reach.h"
 #include "report/json_report.h"
 #include "report/repair_report.h"
-#include "rules/rules.h"
+#include "rules/situation.h"
 
 namespace allclear {
 namespace {
@@ -36,9 +37,7 @@ int undo_repairs(Cluster& cluster, const FixOptions& options) {
                               reach_and_survey(cluster, {.gpus = false, .libraries = false, .mpi = false})};
   cluster.stop_showing_activity();
   const Situation situation(snapshot);
-  Diagnosis diagnosis;
-  find_unreached_nodes(situation, diagnosis);
-  finish_findings(situation, diagnosis);
+  const Diagnosis diagnosis = diagnose_unreached(snapshot);
   report_to_stderr(diagnosis);
   if (cluster.stopped()) return kExitFailed;
   if (!diagnosis.findings.empty())

@@ -12,7 +12,7 @@ constexpr size_t kPieceBytes = size_t{512} << 10;
 // This allows for 1 Mbit/s.
 constexpr double kUploadBytesPerSecond = 125e3;
 constexpr double kContainerSeconds = 20;
-constexpr size_t kLongestChatterLine = size_t{1} << 20;
+constexpr size_t kLongestBannerLine = size_t{1} << 20;
 
 // A directory serves only if it is ours, takes a file of the full size, and lets it be executed.
 // sshd doesn't notice a cut cable for hours, so the upload has a time limit: for each piece where `head` is
@@ -95,7 +95,7 @@ std::string Bootstrap::advance(std::string& received) {
   while (state_ != State::ready && !failure_) {
     const auto line = take_line(received);
     if (!line) {
-      if (received.size() > kLongestChatterLine) received.clear();
+      if (received.size() > kLongestBannerLine) received.clear();
       break;
     }
     if (!line->starts_with(mark_ + " ")) continue;
@@ -113,8 +113,10 @@ std::string Bootstrap::advance(std::string& received) {
     progress_ =
         state_ == State::entering ? kContainerSeconds : static_cast<double>(awaited) / kUploadBytesPerSecond;
     if (said.starts_with("failed ")) failure_ = rest;
-    if (said.starts_with("view "))
-      (state_ == State::entering ? views_.outside : views_.inside) = parse_view(rest);
+    if (said.starts_with("view ")) {
+      auto& view = state_ == State::entering ? views_.outside : views_.inside;
+      view = parse_view(rest);
+    }
   }
   return answer;
 }

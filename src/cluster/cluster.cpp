@@ -15,6 +15,9 @@ constexpr double kRetrySeconds = 0.25;
 // A login that takes longer is waiting for a dead node, and costs nothing.
 constexpr double kLoginTurnSeconds = 3;
 constexpr double kTurnSeconds = 0.1;
+constexpr double kSweepGraceSeconds = 0.5;
+constexpr double kSweepSeconds = 3;
+constexpr double kSecondsBetweenSweeps = 0.02;
 // So that the controller is the first to say that a node is lost.
 constexpr double kAgentExtraSilenceSeconds = 2;
 
@@ -57,11 +60,11 @@ Cluster::Cluster(const std::vector<Host>& hosts, ClusterOptions options)
     : options_(std::move(options)),
       signals_({SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGTSTP}),
       setup_(make_setup(hosts.empty() ? Access{} : hosts[0].access, options_)),
-      most_logins_(kMaxLoginsAtOnce) {
+      max_logins_(kMaxLoginsAtOnce) {
   allow_many_descriptors();
   for (const Host& host : hosts) {
-    unstarted_.push_back(
-        connections_.emplace_back(std::make_unique<Connection>(host, options_.timeouts)).get());
+    connections_.push_back(std::make_unique<Connection>(host, options_.timeouts));
+    unstarted_.push_back(connections_.back().get());
   }
 }
 
@@ -86,7 +89,8 @@ void Cluster::stop_showing_activity() {
 
 void Cluster::remove(NodeId node) {
   const auto place = connections_.begin() + static_cast<ptrdiff_t>(node);
-  removed_.emplace_back(std::move(*place))->hang_up();
+  (*place)->hang_up();
+  removed_.push_back(std::move(*place));
   connections_.erase(place);
 }
 
@@ -94,7 +98,7 @@ void Cluster::start_logins() {
   std::erase_if(logging_in_, [](const auto& login) {
     return login.first->is_ready() || login.first->is_over() || login.second.passed();
   });
-  for (; !unstarted_.empty() && logging_in_.size() < most_logins_ && next_login_.passed();
+  for (; !unstarted_.empty() && logging_in_.size() < max_logins_ && next_login_.passed();
        unstarted_.pop_front()) {
     Connection& connection = *unstarted_.front();
     if (connection.is_over()) continue;
@@ -141,7 +145,7 @@ void Cluster::turn(Deadline deadline) {
     if (!connection->prepare_retry()) continue;
     std::erase_if(logging_in_, [&](const auto& login) { return login.first == connection.get(); });
     unstarted_.push_back(connection.get());
-    most_logins_ = kGentleLoginsAtOnce;
+    max_logins_ = kGentleLoginsAtOnce;
     next_login_ = Deadline::in(kRetrySeconds);
   }
   if (options_.show_activity) options_.show_activity(activity_);
@@ -174,6 +178,10 @@ void Cluster::wait_despite_interruption(const std::function<bool()>& done, Deadl
   if (signal != 0) interruption_ = signal;
 }
 
+void Cluster::idle(double seconds) {
+  wait([] { return false; }, Deadline::in(seconds));
+}
+
 bool Cluster::wait_for_answers(const std::vector<Process>& tasks, double seconds) {
   return wait([&] { return all(tasks, [](const Process& task) { return !task || task->answered(); }); },
               Deadline::in(seconds));
@@ -194,13 +202,13 @@ void Cluster::sweep() {
     return !connection->is_ready() || connection->survivors() == 0;
   };
   // SIGTERM first, so that launchers remove their files.
-  const Deadline polite = Deadline::in(0.5);
-  const Deadline last = Deadline::in(3);
-  for (int signal = SIGTERM; !last.passed(); signal = polite.passed() ? SIGKILL : 0) {
+  const Deadline grace = Deadline::in(kSweepGraceSeconds);
+  const Deadline last = Deadline::in(kSweepSeconds);
+  for (int signal = SIGTERM; !last.passed(); signal = grace.passed() ? SIGKILL : 0) {
     for (const auto& connection : connections_) connection->sweep(signal);
     if (!wait([&] { return all(connections_, counted); }, Deadline::never()) || all(connections_, clean))
       return;
-    wait([] { return false; }, Deadline::in(0.02));
+    idle(kSecondsBetweenSweeps);
   }
 }
 

@@ -36,6 +36,9 @@ class Cluster {
   bool wait(const std::function<bool()>& done, Deadline deadline);
   // For tidying up: waits even after an interruption, which it keeps. A further one ends the wait.
   void wait_despite_interruption(const std::function<bool()>& done, Deadline deadline);
+  // Runs the loop for that long, unless it is stopped().
+  void idle(double seconds);
+  // Until each task has answered or ended. Null ones don't count.
   bool wait_for_answers(const std::vector<Process>& tasks, double seconds);
   // See Connection::begin_job.
   void begin_job();
@@ -75,7 +78,7 @@ class Cluster {
   std::vector<std::unique_ptr<Connection>> removed_;
   std::deque<Connection*> unstarted_;
   std::vector<std::pair<Connection*, Deadline>> logging_in_;
-  size_t most_logins_;
+  size_t max_logins_;
   Deadline next_login_ = Deadline::in(0);
   std::string activity_;
   int interruption_ = 0;

@@ -221,7 +221,7 @@ class TrialRun {
       while (!rank.finished() && rank.process->answered()) take_message(rank, number);
     }
     pass_rows_on();
-    if (all(ranks_, [](const Rank& rank) { return rank.messages.has_value(); })) deliver_letters();
+    if (all(ranks_, [](const Rank& rank) { return rank.messages.has_value(); })) pass_messages_on();
     if (!mpi_) return;
     mpi_->advance();
     if (!mpi_->failure().empty()) fail(mpi_->failure());
@@ -229,7 +229,7 @@ class TrialRun {
     if (mpi_->launcher().ended()) fail("mpirun ended before the ranks: " + mpi_->launcher().describe_end());
   }
 
-  void deliver_letters() {
+  void pass_messages_on() {
     std::vector<RankMessage> answers(ranks_.size());
     for (size_t sender = 0; sender < ranks_.size(); ++sender) {
       for (PeerMessage& message : *ranks_[sender].messages) {

@@ -72,7 +72,8 @@ void Connection::send(const Frame& frame) {
 }
 
 uint32_t Connection::enrol(RemoteProcess* process) {
-  processes_[++last_channel_] = process;
+  ++last_channel_;
+  processes_[last_channel_] = process;
   return last_channel_;
 }
 

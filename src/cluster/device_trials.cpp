@@ -84,8 +84,9 @@ void run_rdma_links(Cluster& cluster, std::vector<RdmaTrial>& trials) {
   for (RdmaTrial& trial : trials) running.emplace_back(cluster, trial);
   cluster.wait(
       [&] {
-        return std::count_if(running.begin(), running.end(),
-                             [](QueuePairLink& link) { return !link.advance(); }) == 0;
+        bool over = true;
+        for (QueuePairLink& link : running) over &= link.advance();
+        return over;
       },
       Deadline::in(kRdmaSeconds));
   for (QueuePairLink& link : running) link.give_up();

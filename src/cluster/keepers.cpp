@@ -29,8 +29,9 @@ std::map<NodeId, RepairReport> Keepers::exchange(Cluster& cluster, Requests requ
   for (auto& [node, request] : requests) {
     if (const auto token = tokens_.find(host_argument(cluster.node(node).host())); token != tokens_.end())
       request.token = token->second;
-    if (cluster.node(node).is_ready())
-      (tasks[node] = start_task(cluster.node(node), "repair"))->send(request);
+    if (!cluster.node(node).is_ready()) continue;
+    tasks[node] = start_task(cluster.node(node), "repair");
+    tasks[node]->send(request);
   }
   cluster.wait_for_answers(tasks, kRepairSeconds);
   std::map<NodeId, RepairReport> reports;
@@ -52,14 +53,13 @@ Status Keepers::arm(Cluster& cluster, const NodeIds& nodes, const AskPassword& a
   std::erase_if(requests, [&](const auto& entry) { return !reports[entry.first].needs_password; });
   if (!requests.empty() && !password_)
     password_ = ask_password(cluster.node(requests.begin()->first).host().name);
-  // One node first, so that a mistyped password counts against no more than one account.
-  for (const bool alone : {true, false}) {
-    if (requests.empty() || !password_) break;
-    Requests now = alone ? Requests{*requests.begin()} : requests;
-    for (auto& entry : now) entry.second.password = password_;
-    for (const auto& [node, report] : exchange(cluster, now)) reports[node] = report;
-    if (!reports[now.begin()->first].error.empty()) break;
-    requests.erase(now.begin()->first);
+  if (!requests.empty() && password_) {
+    for (auto& entry : requests) entry.second.password = password_;
+    // One node first, so that a mistyped password counts against no more than one account.
+    const auto tried = requests.extract(requests.begin());
+    reports[tried.key()] = exchange(cluster, {{tried.key(), tried.mapped()}}).at(tried.key());
+    if (!reports[tried.key()].error.empty()) requests.clear();
+    for (const auto& [node, report] : exchange(cluster, requests)) reports[node] = report;
   }
   for (const auto& [node, report] : reports) {
     if (report.error.empty()) tokens_[host_argument(cluster.node(node).host())] = report.token;

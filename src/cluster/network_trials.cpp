@@ -52,34 +52,8 @@ class Link {
   // True once it is over.
   bool advance() {
     if (!over_ && !sender_ && receiver_->answered()) start_sender();
-    if (!over_ && sender_ && !sent_ && sender_->answered()) {
-      const StreamReport report = take_report(*sender_, "the sender");
-      trial_.left_by = report.left_by;
-      sent_ = true;
-      trial_.busy_share = report.busy_share;
-      trial_.timed_out = report.timed_out;
-      window_share_ = report.window_share;
-      trial_.failed_connect = report.failed_connect;
-      sender_error_ = report.error;
-      if (report.failed_connect) receiver_->send(Listening{});
-      if (!report.error.empty() && !report.failed_connect) end(report.error);
-    }
-    if (!over_ && sent_ && receiver_->answered()) {
-      const StreamReport report = take_report(*receiver_, "the receiver");
-      trial_.replied_by = report.left_by;
-      trial_.bytes = report.bytes;
-      trial_.seconds = report.seconds;
-      trial_.stalled = report.stalled;
-      trial_.seen_as = report.seen_as;
-      // On a slow link, a receiver that waits for a core holds the stream back only while its window is shut.
-      const bool is_buffered = trial_.bits_per_second() < kMaxBufferedRate;
-      const double held_by_receiver =
-          is_buffered ? std::min(report.busy_share, window_share_) : report.busy_share;
-      trial_.busy_share = std::max(trial_.busy_share + held_by_receiver, report.running_share);
-      if (trial_.failed_connect && report.failed_connect)
-        trial_.failed_connect->request_arrived = report.failed_connect->request_arrived;
-      end(sender_error_.empty() ? report.error : sender_error_);
-    }
+    if (!over_ && sender_ && !sent_ && sender_->answered()) hear_sender();
+    if (!over_ && sent_ && receiver_->answered()) hear_receiver();
     return over_;
   }
 
@@ -119,6 +93,39 @@ class Link {
     if (!listening->error.empty()) return end("the receiver: " + listening->error);
     sender_ = start_task(cluster_.node(trial_.from.port.node), "stream-send");
     sender_->send(request(trial_.from, trial_.to, listening->port));
+  }
+
+  void hear_sender() {
+    const StreamReport report = take_report(*sender_, "the sender");
+    sent_ = true;
+    trial_.left_by = report.left_by;
+    trial_.busy_share = report.busy_share;
+    trial_.timed_out = report.timed_out;
+    trial_.failed_connect = report.failed_connect;
+    window_share_ = report.window_share;
+    sender_error_ = report.error;
+    if (report.failed_connect) {
+      receiver_->send(Listening{});  // It then says whether the request has arrived.
+    } else if (!report.error.empty()) {
+      end(report.error);
+    }
+  }
+
+  void hear_receiver() {
+    const StreamReport report = take_report(*receiver_, "the receiver");
+    trial_.replied_by = report.left_by;
+    trial_.bytes = report.bytes;
+    trial_.seconds = report.seconds;
+    trial_.stalled = report.stalled;
+    trial_.seen_as = report.seen_as;
+    // On a slow link, a receiver that waits for a core holds the stream back only while its window is shut.
+    const bool is_buffered = trial_.bits_per_second() < kMaxBufferedRate;
+    const double held_by_receiver =
+        is_buffered ? std::min(report.busy_share, window_share_) : report.busy_share;
+    trial_.busy_share = std::max(trial_.busy_share + held_by_receiver, report.running_share);
+    if (trial_.failed_connect && report.failed_connect)
+      trial_.failed_connect->request_arrived = report.failed_connect->request_arrived;
+    end(sender_error_.empty() ? report.error : sender_error_);
   }
 
   Cluster& cluster_;

@@ -95,6 +95,10 @@ std::vector<Node> reach_and_survey(Cluster& cluster, SurveyRequest request) {
   return nodes;
 }
 
+std::vector<Node> reach_nodes(Cluster& cluster) {
+  return reach_and_survey(cluster, {.gpus = false, .libraries = false, .mpi = false, .processes = false});
+}
+
 void record_losses(Cluster& cluster, std::vector<Node>& nodes) {
   for (NodeId id = 0; id < nodes.size(); ++id) {
     const Connection& connection = cluster.node(id);

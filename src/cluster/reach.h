@@ -9,6 +9,9 @@ namespace allclear {
 // so that afterwards the cluster's nodes and the returned ones are numbered alike.
 std::vector<Node> reach_and_survey(Cluster& cluster, SurveyRequest request);
 
+// The same for commands that only need to be there: it looks at no GPU, library, MPI or process.
+std::vector<Node> reach_nodes(Cluster& cluster);
+
 // Notes the nodes that have been lost since.
 void record_losses(Cluster& cluster, std::vector<Node>& nodes);
 

@@ -34,16 +34,13 @@ class Bench {
     if (!examined) return examined.error();
     snapshot_ = std::move(*examined);
     if (task_.tune_seconds) snapshot_.request.tuned.clear();
-    const Status swept = sweep_if_possible();
+    if (const Status swept = sweep_if_possible(); !swept) return swept.error();
     // What a soak has seen until Ctrl-C is its result.
     const int interruption = is_soak() && !figures_.empty() ? cluster_.take_interruption() : 0;
     if (plan_ && interruption == 0 && ends_in_dip()) timed_.reset();
-    if (swept) time_links_once();
-    if (!swept) return swept.error();
-    if (timed_) {
-      snapshot_.links = timed_->links;
-      snapshot_.rdma_links = timed_->rdma_links;
-    }
+    time_links_once();
+    snapshot_.links = timed_->links;
+    snapshot_.rdma_links = timed_->rdma_links;
     for (int repeat = 0; repeat < kMaxRepeats && plan_ && !is_soak() && !cluster_.stopped(); ++repeat)
       repeat_what_falls_short();
     record_losses(cluster_, snapshot_.nodes);
@@ -116,7 +113,9 @@ class Bench {
 
   // On a copy, because the plan points into the snapshot.
   void time_links_once() {
-    if (!timed_) time_links(cluster_, timed_.emplace(snapshot_));
+    if (timed_) return;
+    timed_ = snapshot_;
+    time_links(cluster_, *timed_);
   }
 
   CollectiveTrial sweep(const BenchPlan& plan, std::vector<Figure>& figures, bool shown) {

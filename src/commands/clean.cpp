@@ -30,27 +30,27 @@ void ask_nodes(Cluster& cluster, CleanState& state, const char* task,
   record_losses(cluster, state.snapshot.nodes);
 }
 
-// Adds the processes that are new since the last look.
+// A process that was seen before is judged again: a rank whose launcher has just been ended is left over now.
+void record_process(NodeId node, const JobProcess& process, const Strings& users, CleanState& state) {
+  FoundProcess* known = first(state.processes, [&](const FoundProcess& each) {
+    return each.node == node && each.process.pid == process.pid &&
+           each.process.start_ticks == process.start_ticks;
+  });
+  if (known == nullptr) known = &state.processes.emplace_back(FoundProcess{.node = node});
+  known->process = process;
+  known->standing = judge_process(process, users);
+}
+
 void look_for_processes(Cluster& cluster, const CleanTask& task, CleanState& state) {
   std::map<NodeId, ProcessRequest> requests;
   for (const NodeId node : state.snapshot.live_nodes()) requests[node].names = task.match;
-  ask_nodes<ProcessSurvey>(cluster, state, "processes", requests,
-                           [&](NodeId node, const ProcessSurvey& survey) {
-                             Strings users = task.users;
-                             users.push_back(state.snapshot.facts(node).system.user);
-                             if (survey.unreadable > 0) add_once(state.partly_hidden, node);
-                             for (const JobProcess& process : survey.processes) {
-                               FoundProcess* known = first(state.processes, [&](const FoundProcess& each) {
-                                 return each.node == node && each.process.pid == process.pid &&
-                                        each.process.start_ticks == process.start_ticks;
-                               });
-                               // A rank whose launcher has just been ended by --match is left over now.
-                               if (known == nullptr)
-                                 known = &state.processes.emplace_back(FoundProcess{.node = node});
-                               known->process = process;
-                               known->standing = judge_process(process, users);
-                             }
-                           });
+  const auto record = [&](NodeId node, const ProcessSurvey& survey) {
+    Strings users = task.users;
+    users.push_back(state.snapshot.facts(node).system.user);
+    if (survey.unreadable > 0) add_once(state.partly_hidden, node);
+    for (const JobProcess& process : survey.processes) record_process(node, process, users, state);
+  };
+  ask_nodes<ProcessSurvey>(cluster, state, "processes", requests, record);
 }
 
 void end_pending(Cluster& cluster, CleanState& state) {
@@ -77,8 +77,7 @@ size_t CleanState::pending() const {
 
 CleanState find_leftovers(Cluster& cluster, const CleanTask& task) {
   CleanState state;
-  state.snapshot.nodes =
-      reach_and_survey(cluster, {.gpus = false, .libraries = false, .mpi = false, .processes = false});
+  state.snapshot.nodes = reach_nodes(cluster);
   look_for_processes(cluster, task, state);
   cluster.stop_showing_activity();
   return state;

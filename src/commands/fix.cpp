@@ -12,6 +12,9 @@ namespace {
 constexpr int kMaxPasses = 4;
 // Each finds one or more addresses taken, and the next avoids them.
 constexpr int kMaxPlans = 64;
+// A node waits this long for the fresh login, besides the time that a login may take.
+constexpr double kRollbackSeconds = 10;
+constexpr double kRollbackSecondsPerNode = 0.5;
 
 size_t count_faulty_ports(const Diagnosis& diagnosis, const Strings& causes) {
   size_t count = 0;
@@ -33,9 +36,11 @@ std::optional<FixResult> RepairSession::visit(Cluster& cluster) {
   Snapshot& snapshot = *examined;
   if (snapshot.live_nodes().size() < snapshot.nodes.size() && keepers_.any_armed())
     return give_up(cluster, {"a node was lost after the change"});
-  if (passes_++ == 0) {
+  ++passes_;
+  if (passes_ == 1) {
     const Assessment first_look(snapshot);
-    before_ = {first_look.verdict, first_look.diagnosis};
+    verdict_before_ = first_look.verdict;
+    diagnosis_before_ = first_look.diagnosis;
   }
   for (int plans = 0; plans < kMaxPlans; ++plans) {
     const Assessment assessment(snapshot);
@@ -71,7 +76,8 @@ std::optional<FixResult> RepairSession::act(Cluster& cluster, const Assessment& 
     return std::nullopt;
   }
   if (status) status = apply(cluster, snapshot, repairs.steps);
-  const double seconds = 10 + task_.connect_seconds + static_cast<double>(cluster.size()) / 2;
+  const double seconds = kRollbackSeconds + task_.connect_seconds +
+                         kRollbackSecondsPerNode * static_cast<double>(cluster.size());
   if (status) status = keepers_.ask_all(cluster, {.action = RepairAction::release, .seconds = seconds});
   if (!status) return give_up(cluster, status.error());
   dialogue_.tell(fmt::format(
@@ -139,9 +145,9 @@ FixResult RepairSession::give_up(Cluster& cluster, const Error& error) {
 
 FixResult RepairSession::conclude(Cluster& cluster, const Assessment& assessment) {
   const bool helped =
-      assessment.verdict < before_.first ||
-      (assessment.verdict == before_.first &&
-       count_faulty_ports(assessment.diagnosis, causes_) < count_faulty_ports(before_.second, causes_));
+      assessment.verdict < verdict_before_ ||
+      (assessment.verdict == verdict_before_ &&
+       count_faulty_ports(assessment.diagnosis, causes_) < count_faulty_ports(diagnosis_before_, causes_));
   if (!made_.empty() && !helped) return give_up(cluster, {"the repairs didn't help"});
   const bool changed = !made_.empty();
   const Repairs files = task_.persist ? plan_persistence(assessment.situation.snapshot) : Repairs{};

@@ -73,7 +73,8 @@ class RepairSession {
   FixTask task_;
   FixDialogue dialogue_;
   Keepers keepers_;
-  std::pair<Verdict, Diagnosis> before_;
+  Verdict verdict_before_ = Verdict::broken;
+  Diagnosis diagnosis_before_;
   StepsByNode made_;
   Strings causes_;
   std::vector<IpAddress> taken_;  // Of the last plan, by other machines.

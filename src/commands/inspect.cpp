@@ -8,6 +8,7 @@ namespace allclear {
 namespace {
 
 constexpr double kGreetingSeconds = 35;
+constexpr double kNtpErrorSeconds = 1e-3;
 // For naming the frames of many ranks, on a node whose CPUs are all taken.
 constexpr double kSpareLookSeconds = 20;
 
@@ -102,41 +103,31 @@ void Inspector::ask_nccl(Visits& visits, Inspection& inspection) {
     Visit& visit = visits.at(rank->node->node);
     visit.request.ras_port = rank->look->libraries.ras_port;
     visit.request.ras_pid = rank->look->process.pid;
-    if (!visit.report || !exchange(
-                             {&visit}, [](const Visit& each) { return each.request; }, kGreetingSeconds))
-      continue;
+    if (!visit.report || !exchange({&visit}, std::mem_fn(&Visit::request), kGreetingSeconds)) continue;
     if (visit.report) answers.push_back({rank->node->node, visit.request.ras_pid, visit.report->nccl_status});
   }
   inspection.nccl = std::move(answers);
 }
 
-std::optional<Inspection> Inspector::look() {
-  is_given_up_ = false;
-  Inspection inspection{
-      .allclear_inspection = kInspectionFormat, .cluster = nodes_, .look_seconds = task_.request.seconds};
-  inspection.cluster.date = current_date();
-  Visits visits;
-  for (const NodeId node : nodes_.live_nodes())
-    visits[node] = {.task = start_task(cluster_.node(node), "look"), .request = task_.request};
+// False if the look is given up.
+bool Inspector::compare_clocks(Visits& visits) {
   const auto greeting = [](const Visit&) { return LookRequest{}; };
-  if (task_.request.sudo) obtain_root(visits, inspection);
   // The first answer waits for the task to start, so the second tells the time.
-  if (!exchange(live_visits(visits), greeting, kGreetingSeconds) ||
-      !exchange(live_visits(visits), greeting, kGreetingSeconds))
-    return std::nullopt;
-  for (Visit* visit : live_visits(visits)) {
-    visit->clock_error = (visit->answered_at - visit->asked_at) / 2;
-    const double offset = visit->report->clock - visit->asked_at - visit->clock_error;
-    // Clocks that may agree are taken to, as NTP is more exact than this.
-    if (std::abs(offset) > visit->clock_error) visit->clock_offset = offset;
-    if (visit->clock_offset == 0) visit->clock_error = std::min(visit->clock_error, 1e-3);
+  for (int round = 0; round < 2; ++round) {
+    if (!exchange(live_visits(visits), greeting, kGreetingSeconds)) return false;
   }
-  bring_elfutils(visits);
+  for (Visit* visit : live_visits(visits)) {
+    const double one_way = (visit->answered_at - visit->asked_at) / 2;
+    const double offset = visit->report->clock - visit->asked_at - one_way;
+    // Clocks that may agree are taken to, as NTP is more exact than this.
+    const bool may_agree = std::abs(offset) <= one_way;
+    visit->clock_offset = may_agree ? 0 : offset;
+    visit->clock_error = may_agree ? std::min(one_way, kNtpErrorSeconds) : one_way;
+  }
+  return true;
+}
 
-  if (!exchange(
-          live_visits(visits), [](const Visit& visit) { return visit.request; },
-          task_.request.seconds + kSpareLookSeconds))
-    return std::nullopt;
+void Inspector::collect_looks(Visits& visits, Inspection& inspection) const {
   for (auto& [node, visit] : visits) {
     const std::string error = visit.report ? visit.report->error : visit.report.error().message;
     if (!error.empty() || !is_sound(visit.report->look)) {
@@ -149,6 +140,24 @@ std::optional<Inspection> Inspector::look() {
     look.clock_offset = visit.clock_offset;
     look.clock_error = visit.clock_error;
   }
+}
+
+std::optional<Inspection> Inspector::look() {
+  is_given_up_ = false;
+  Inspection inspection{
+      .allclear_inspection = kInspectionFormat, .cluster = nodes_, .look_seconds = task_.request.seconds};
+  inspection.cluster.date = current_date();
+  Visits visits;
+  for (const NodeId node : nodes_.live_nodes())
+    visits[node] = {.task = start_task(cluster_.node(node), "look"), .request = task_.request};
+
+  if (task_.request.sudo) obtain_root(visits, inspection);
+  if (!compare_clocks(visits)) return std::nullopt;
+  bring_elfutils(visits);
+  const double seconds = task_.request.seconds + kSpareLookSeconds;
+  if (!exchange(live_visits(visits), std::mem_fn(&Visit::request), seconds)) return std::nullopt;
+  collect_looks(visits, inspection);
+
   const auto has_ras = [](const NodeLook& look) {
     return any(look.ranks, [](const RankLook& rank) { return rank.libraries.ras_port != 0; });
   };

@@ -38,7 +38,9 @@ class Inspector {
   bool exchange(const std::vector<Visit*>& visits,
                 const std::function<LookRequest(const Visit&)>& request_for, double seconds);
   void obtain_root(Visits& visits, Inspection& inspection);
+  bool compare_clocks(Visits& visits);
   void bring_elfutils(Visits& visits);
+  void collect_looks(Visits& visits, Inspection& inspection) const;
   void ask_nccl(Visits& visits, Inspection& inspection);
 
   Cluster& cluster_;

@@ -47,7 +47,8 @@ Status apply_option(const std::string& option, Hosts& hosts) {
     if (!number)
       return Error{
           fmt::format("\"{}\" needs a number, such as {}", shown, key == "port" ? "port=2222" : key + "=2")};
-    for (Host& host : hosts) (key == "port" ? host.ssh_port : host.slots) = *number;
+    const auto field = key == "port" ? &Host::ssh_port : &Host::slots;
+    for (Host& host : hosts) host.*field = *number;
   } else if (has(kUserKeys, key)) {
     if (const Status valid = check_user_name(value); !valid) return valid.error().within("\"" + shown + "\"");
     for (Host& host : hosts) host.user = value;
@@ -121,13 +122,19 @@ Result<Hosts> parse_hostfile(std::string_view text, const std::string& name) {
   for (const std::string& line : lines(text)) {
     ++number;
     const auto parsed = parse_line(tidy(line));
-    if (parsed) append(hosts, *parsed);
-    if (parsed) entries += parsed->size();
+    if (parsed) {
+      append(hosts, *parsed);
+      entries += parsed->size();
+    } else {
+      errors.push_back(fmt::format("{}:{}: {}", name, number, parsed.error().message));
+    }
     if (entries > kMaxEntries)
       return Error{fmt::format("{}:{}: more than {} entries, repeats included", name, number, kMaxEntries)};
-    if (!parsed) errors.push_back(fmt::format("{}:{}: {}", name, number, parsed.error().message));
     // A file with one line for each slot can be far longer than its list of hosts.
-    if (hosts.size() > 2 * kMaxHosts && (hosts = merge_repeats(hosts)).size() > kMaxHosts) break;
+    if (hosts.size() > 2 * kMaxHosts) {
+      hosts = merge_repeats(hosts);
+      if (hosts.size() > kMaxHosts) break;
+    }
     if (errors.size() == kMaxErrorsShown) break;
   }
   if (!errors.empty()) return Error{join(errors, "\n")};

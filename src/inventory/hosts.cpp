@@ -92,7 +92,8 @@ Result<Hosts> parse_item(std::string_view item, AfterColon meaning) {
           "rank for each GPU by itself. A port looks like {1}:2222, and slots go in a --hostfile",
           *number, printable(pieces.name))};
     }
-    (is_port ? model.ssh_port : model.slots) = *number;
+    std::optional<int>& field = is_port ? model.ssh_port : model.slots;
+    field = *number;
   }
   return with_each_name(model, pieces.name);
 }

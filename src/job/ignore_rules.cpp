@@ -9,8 +9,8 @@ namespace {
 
 // `**` stands for any number of directories. At the end, it stands for all that is inside.
 bool matches_parts(const Strings& pattern, const Strings& path) {
-  std::vector<bool> matched(path.size() +
-                            1);  // Whether the pattern so far matches that many of the path's parts.
+  // Whether the pattern so far matches that many of the path's parts.
+  std::vector<bool> matched(path.size() + 1);
   matched[0] = true;
   for (const std::string& part : pattern) {
     const bool is_any_depth = part == "**";

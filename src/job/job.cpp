@@ -74,11 +74,24 @@ class Job {
     LookSchedule looks;
     std::optional<Occasion> occasion;
     const auto is_due = [&] {
+      name_lost_workers();
       if (silences_.silent_nodes().empty()) occasion = looks.take(now() - start, relay_.silent_seconds());
       return is_over() || occasion;
     };
     while (wait(is_due, Deadline::never()) && !is_over())
       look_into_job(*std::exchange(occasion, std::nullopt), is_over);
+  }
+
+  [[nodiscard]] std::string describe_loss(NodeId node) const {
+    const auto& failure = cluster_.node(node).failure();
+    return fmt::format("{} was lost ({})", name(node), failure ? failure->what : "no reason");
+  }
+
+  void name_lost_workers() {
+    const auto is_lost = [this](NodeId node) { return cluster_.node(node).is_over(); };
+    for (const NodeId node : filtered(supervision_.workers, is_lost))
+      relay_.say(describe_loss(node) + "; your command runs on without it");
+    std::erase_if(supervision_.workers, is_lost);
   }
 
   void look_into_job(Occasion occasion, const std::function<bool()>& is_over) {
@@ -162,10 +175,7 @@ class Job {
 
   int name_the_trouble() {
     if (const RunningRank* lost = lost_rank()) {
-      const auto& failure = cluster_.node(lost->node).failure();
-      const std::string loss =
-          fmt::format("{} was lost ({})", name(lost->node), failure ? failure->what : "no reason");
-      relay_.say(cluster_.overslept().value_or(loss) + "; ending the job");
+      relay_.say(cluster_.overslept().value_or(describe_loss(lost->node)) + "; ending the job");
       return kStatusNodeLost;
     }
     if (!failed_.empty()) return name_first_failure();

@@ -4,8 +4,8 @@
 
 #include "cluster/mpi_launch.h"
 #include "job/layout.h"
+#include "job/look_schedule.h"
 #include "job/relay.h"
-#include "job/stall.h"
 
 namespace allclear {
 
@@ -13,6 +13,8 @@ struct Supervision {
   double grace_seconds = 10;
   std::optional<double> stall_seconds;
   LookIntoJob look;
+  // Nodes that work for the job without a rank of ours. The loss of one is told, and ends nothing.
+  NodeIds workers;
   // Called once the ranks have ended, while the nodes can still be asked. It gets the job's status so far.
   std::function<void(int status)> at_end;
 };

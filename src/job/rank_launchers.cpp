@@ -16,6 +16,7 @@ enum class Launcher { torchrun, accelerate, deepspeed };
 struct Invocation {
   Launcher launcher = Launcher::torchrun;
   size_t first_option = 0;                     // In the command.
+  size_t end_of_options = 0;                   // Where the user's script stands.
   std::map<std::string, std::string> options;  // By name, with _ for -, and without the dashes in front.
 
   [[nodiscard]] bool has_option(const std::string& name) const { return options.contains(name); }
@@ -30,18 +31,20 @@ constexpr std::array kSwitches = {"standalone",    "m",         "module", "no_py
                                   "use_env",       "multi_gpu", "cpu",    "use_deepspeed", "use_fsdp",
                                   "no_local_rank", "debug",     "q",      "quiet"};
 
-std::map<std::string, std::string> read_options(const Strings& command, size_t start) {
-  std::map<std::string, std::string> options;
-  for (size_t i = start; i < command.size() && command[i].starts_with('-'); ++i) {
+Invocation read_invocation(Launcher launcher, const Strings& command, size_t first_option) {
+  Invocation call{.launcher = launcher, .first_option = first_option};
+  size_t i = first_option;
+  for (; i < command.size() && command[i].starts_with('-'); ++i) {
     const std::string& word = command[i];
     const std::string name = join(split(word.substr(0, word.find('=')), "-"), "_");
     std::string value(after(word, "="));
     const bool value_follows = !contains(word, "=") && !has(kSwitches, name) && i + 1 < command.size() &&
                                !command[i + 1].starts_with('-') && !command[i + 1].ends_with(".py");
     if (value_follows) value = command[++i];
-    options[name] = value;
+    call.options[name] = value;
   }
-  return options;
+  call.end_of_options = i;
+  return call;
 }
 
 std::optional<Invocation> find_invocation(const Strings& command) {
@@ -50,7 +53,7 @@ std::optional<Invocation> find_invocation(const Strings& command) {
   for (size_t i = 0; i < (runs_arguments ? command.size() : 1); ++i) {
     const std::string name = base_name(command[i]);
     const auto found = [&](Launcher launcher, size_t first_option) {
-      return Invocation{launcher, first_option, read_options(command, first_option)};
+      return read_invocation(launcher, command, first_option);
     };
     if (name == "torchrun" || name == "torch.distributed.run" || name == "torch.distributed.launch")
       return found(Launcher::torchrun, i + 1);
@@ -113,6 +116,19 @@ void insert_options(const Invocation& call, const Strings& options, Strings& com
   command.insert(command.begin() + static_cast<ptrdiff_t>(call.first_option), options.begin(), options.end());
 }
 
+// Each of `names` has a value. The user's script may have options of the same names, which stay.
+void remove_options(const Invocation& call, const Strings& names, Strings& command) {
+  Strings kept(command.begin(), command.begin() + static_cast<ptrdiff_t>(call.first_option));
+  for (size_t i = call.first_option; i < command.size(); ++i) {
+    const std::string name = command[i].substr(0, command[i].find('='));
+    const bool is_removed = i < call.end_of_options && has(names, name);
+    const bool value_follows = name == command[i];
+    if (!is_removed) kept.push_back(command[i]);
+    if (is_removed && value_follows) ++i;
+  }
+  command = std::move(kept);
+}
+
 // It reads no variables, and its --num_processes counts those of all nodes.
 Status join_accelerate(const Invocation& call, const LauncherPlace& place, LauncherStart& start) {
   const auto nodes = static_cast<int64_t>(place.nodes.size());
@@ -163,15 +179,7 @@ Status join_deepspeed(const Invocation& call, const LauncherPlace& place, Launch
     included.push_back(name + ":" + join(*slots, ","));
   }
   // The counts have become the slots, and it refuses them beside --include.
-  for (size_t i = call.first_option;
-       i < start.command.size() && i < call.first_option + 2 * call.options.size();) {
-    const std::string name = start.command[i].substr(0, start.command[i].find('='));
-    const bool is_count = name == "--num_gpus" || name == "--num_accelerators" || name == "--num_nodes";
-    const auto word = start.command.begin() + static_cast<ptrdiff_t>(i);
-    if (name.ends_with(".py")) break;
-    if (is_count) start.command.erase(word, std::min(word + (name == *word ? 2 : 1), start.command.end()));
-    if (!is_count) ++i;
-  }
+  remove_options(call, {"--num_gpus", "--num_accelerators", "--num_nodes"}, start.command);
   insert_options(call,
                  {"--hostfile", "/dev/fd/9", "--no_ssh", "--include", join(included, "@"), "--node_rank",
                   std::to_string(place.own), "--master_addr", place.nodes[0].address, "--master_port",
@@ -229,8 +237,7 @@ std::string hidden_launcher_notice(const Strings& command, std::string_view scri
   });
   if (knows_its_place || (!contains(text, "accelerate launch") && !calls_deepspeed)) return "";
   return "your script calls accelerate or deepspeed without telling it of the other nodes, so each node may "
-         "run a "
-         "job of its own; put the launcher itself after --, and allclear tells it";
+         "run a job of its own; put the launcher itself after --, and allclear tells it";
 }
 
 }  // namespace allclear

@@ -9,7 +9,7 @@
 namespace allclear {
 namespace {
 
-constexpr double kLongLinePatienceSeconds = 2;
+constexpr double kLongLineWaitSeconds = 2;
 constexpr size_t kTailBytes = size_t{32} << 10;
 constexpr size_t kTailBytesOfAllRanks = size_t{8} << 20;
 
@@ -22,6 +22,9 @@ bool lead_to_one_place(int a, int b) {
 
 // A background job that reads the terminal is stopped.
 bool may_read_input() { return isatty(STDIN_FILENO) == 0 || tcgetpgrp(STDIN_FILENO) == getpgrp(); }
+
+// Our own lines have the first outlet.
+size_t outlet_index(size_t rank, Stream stream) { return 2 * rank + (stream == Stream::output ? 1 : 2); }
 
 void make_directories(const std::string& path) {
   if (exists(path)) return;
@@ -49,8 +52,9 @@ Status Relay::open_logs() {
   for (size_t rank = 0; rank < ranks_; ++rank) {
     for (const char* ending : {"out", "err"}) {
       const std::string path = fmt::format("{}/rank{}.{}", options_.log_directory, rank, ending);
-      if (!logs_.emplace_back(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)))
-        return system_error(path);
+      Descriptor log(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+      if (!log) return system_error(path);
+      logs_.push_back(std::move(log));
     }
   }
   return Done{};
@@ -65,7 +69,9 @@ size_t Relay::add_outlet(RemoteProcess* process, Stream stream, const std::strin
     outlet.log = std::move(logs_.front());
     logs_.pop_front();
   }
-  return outlet_of_source_[{&merger, outlet.source}] = outlets_.size() - 1;
+  const size_t index = outlets_.size() - 1;
+  outlet_of_source_[{&merger, outlet.source}] = index;
+  return index;
 }
 
 void Relay::connect(RemoteProcess& process, const std::string& node) {
@@ -116,11 +122,14 @@ void Relay::say(const std::string& text) {
 }
 
 void Relay::flush(size_t rank) {
-  for (const size_t index : {2 * rank + 1, 2 * rank + 2}) outlets_[index].merger->end(outlets_[index].source);
+  for (const Stream stream : {Stream::output, Stream::errors}) {
+    const Outlet& outlet = outlets_[outlet_index(rank, stream)];
+    outlet.merger->end(outlet.source);
+  }
 }
 
 std::string_view Relay::last_words(size_t rank, Stream stream) const {
-  const size_t index = 2 * rank + (stream == Stream::output ? 1 : 2);
+  const size_t index = outlet_index(rank, stream);
   return index < outlets_.size() ? outlets_[index].tail : std::string_view();
 }
 
@@ -132,7 +141,7 @@ void Relay::forward_input() {
 
 void Relay::watch(PollSet& set) {
   for (LineMerger& merger : mergers_) {
-    if (merger.others_are_waiting() && silent_seconds() > kLongLinePatienceSeconds) merger.stop_waiting();
+    if (merger.others_are_waiting() && silent_seconds() > kLongLineWaitSeconds) merger.stop_waiting();
   }
   set.on_readable(writer_.wake_fd(), [this] { writer_.finish_some(); });
   if (first_rank_ != nullptr && !first_rank_->ended() && first_rank_->wants_input() && may_read_input()) {

@@ -43,8 +43,11 @@ Strings describe_stale_file(const std::string& path, const std::string& own_fing
   Strings differing;
   Strings lacking;
   for (const FileCopy& copy : copies) {
-    if (copy.fingerprint != right.fingerprint)
-      (copy.fingerprint.empty() ? lacking : differing).push_back(copy.node);
+    if (copy.fingerprint.empty()) {
+      lacking.push_back(copy.node);
+    } else if (copy.fingerprint != right.fingerprint) {
+      differing.push_back(copy.node);
+    }
   }
   const std::string advice = own_fingerprint.empty() ? "" : "; --sync DIR copies a directory first";
   Strings warnings;

@@ -24,29 +24,35 @@ std::string absolute_path(const std::string& path, const std::string& working_di
   return "/" + join(parts, "/");
 }
 
-void add_ignore_files(const std::string& directory, IgnoreRules& rules) {
+// One that can't be read stops the copy, as it may list secrets.
+Status add_ignore_files(const std::string& directory, IgnoreRules& rules) {
   for (const char* name : {"/.git/info/exclude", "/.gitignore"}) {
-    if (is_regular_file(directory + name))
-      rules.add(directory, read_user_text(directory + name, kMaxIgnoreFileBytes).value_or(""));
+    if (!is_regular_file(directory + name)) continue;
+    const auto text = read_user_text(directory + name, kMaxIgnoreFileBytes);
+    if (!text) return text.error();
+    rules.add(directory, *text);
   }
+  return Done{};
 }
 
 // Those of the directories above it, if it lies inside a repository.
-IgnoreRules inherited_rules(std::string directory) {
+Result<IgnoreRules> inherited_rules(std::string directory) {
   Strings parents;
   while (!exists(directory + "/.git")) {
-    if (directory == "/") return {};
+    if (directory == "/") return IgnoreRules{};
     directory = absolute_path("..", directory);
     parents.insert(parents.begin(), directory);
   }
   IgnoreRules rules;
-  for (const std::string& parent : parents) add_ignore_files(parent, rules);
+  for (const std::string& parent : parents) {
+    if (const Status added = add_ignore_files(parent, rules); !added) return added.error();
+  }
   return rules;
 }
 
 Status add_files_below(const std::string& directory, IgnoreRules& rules, SyncList& list) {
   if (access(directory.c_str(), R_OK | X_OK) != 0) return system_error(directory);
-  add_ignore_files(directory, rules);
+  if (Status added = add_ignore_files(directory, rules); !added) return added;
   for (const std::string& name : list_directory(directory)) {
     const std::string path = fmt::format("{}/{}", directory, name);
     struct stat status {};
@@ -80,8 +86,9 @@ Result<SyncList> list_for_sync(const std::string& directory, const std::string& 
   if (is_system_path(real) && !real.starts_with("/usr/src/") && !is_shared_memory)
     return Error{"that belongs to the operating system; name your project's own directory"};
 
-  IgnoreRules rules = inherited_rules(list.directory);
-  if (const Status added = add_files_below(list.directory, rules, list); !added) return added.error();
+  auto rules = inherited_rules(list.directory);
+  if (!rules) return rules.error();
+  if (const Status added = add_files_below(list.directory, *rules, list); !added) return added.error();
   for (FileToCopy& file : list.files) {
     file.fingerprint = full_fingerprint(list.directory + "/" + file.path);
     if (file.fingerprint.empty())

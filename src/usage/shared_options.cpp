@@ -1,13 +1,11 @@
 #include "usage/shared_options.h"
 
+#include "cli/outline.h"
+
 namespace allclear {
 namespace {
 
 constexpr double kLongestSeconds = 1e7;
-
-constexpr const char* kNodesGroup = "Which nodes, and how to reach them";
-constexpr const char* kContainersGroup = "Containers and pods";
-constexpr const char* kNetworkGroup = "Which network";
 
 const CLI::Validator kPlainName(
     [](const std::string& text) {

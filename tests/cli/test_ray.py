@@ -1,5 +1,7 @@
 """run --ray and clean, with real Ray. test_whole_path.py has the job that succeeds."""
 
+from jobs import finish
+
 
 def test_a_node_without_ray(lab, pytorch):
     cluster = lab("healthy", visible=[pytorch])
@@ -8,14 +10,22 @@ def test_a_node_without_ray(lab, pytorch):
     cluster.assert_nothing_left()
 
 
-def test_a_job_that_fails_leaves_only_the_logs(lab, pytorch):
+def test_a_job_outlasts_a_worker_and_leaves_only_its_logs_when_it_fails(lab, pytorch):
     cluster = lab("healthy", visible=[pytorch])
-    outcome = cluster.run(f"allclear run node2 --ray -- {pytorch}/bin/python -c 'exit(3)'")
-    assert outcome.status == 3, outcome
-    logs = outcome.err.partition("logs stay in ")[2].split()[0]
-    assert "raylet.out" in cluster.on("node2", f"ls {logs}")
-    cluster.on("node2", "rm -r /tmp/ray-*")
-    cluster.assert_nothing_left()
+    script = "touch /tmp/test-up; until [ -e /tmp/test-stop ]; do sleep 0.1; done; exit 3"
+    cluster.sh(f"(PATH={pytorch}/bin:$PATH allclear run $LAB_NODES --ray -- sh -c '{script}' &> /tmp/test-out"
+               "\n echo $? > /tmp/test-status) & sleep 0")
+    cluster.until("lab-on node1 test -e /tmp/test-up", seconds=200)
+    cluster.on("node2", "pkill -KILL -f 'internal agen[t]$' --newest")
+    cluster.until("grep -q 'node2 was lost .* runs on without it' /tmp/test-out")
+    cluster.on("node1", "touch /tmp/test-stop")
+    status, out = finish(cluster)
+    assert status == 3, out
+    logs = out.partition("logs stay in ")[2].split()[0]
+    for node in cluster.nodes:
+        assert "raylet.out" in cluster.on(node, f"ls {logs}")
+        cluster.on(node, "rm -r /tmp/ray-*")
+    cluster.assert_nothing_left(seconds=5)
 
 
 def test_clean_lists_a_cluster_that_was_started_by_hand(lab, pytorch):

@@ -65,6 +65,14 @@ TEST(SyncList, LeavesOutWhatGitDoes) {
   remove_tree(top);
 }
 
+TEST(SyncList, IsRefusedRatherThanMadeWithoutItsIgnoreFile) {
+  const std::string top = testing::TempDir() + "allclear-" + random_hex(8);
+  make_tree(top, 0);
+  ASSERT_TRUE(replace_file(top + "/.gitignore", "y\n" + std::string(size_t{2} << 20, '#')));
+  EXPECT_THAT(list_for_sync(".", top).error().message, HasSubstr(".gitignore"));
+  remove_tree(top);
+}
+
 TEST(StaleFiles, AreLookedForInTheCommandAndItsScripts) {
   EXPECT_THAT(named_files({"/env/bin/python", "-m", "pkg.train", "--config=a.yaml", "/etc/hosts"}, ""),
               ElementsAre("pkg/train.py", "pkg.train", "a.yaml"));

@@ -1,5 +1,5 @@
 #include "job/line_merger.h"
-#include "job/stall.h"
+#include "job/look_schedule.h"
 #include "support/testing.h"
 
 namespace allclear {

@@ -42,6 +42,11 @@ TEST(RankLaunchers, DeepspeedKeepsToTheVisibleDevices) {
                         "--master_port 5000 t.py --num_gpus 7"));
 }
 
+TEST(RankLaunchers, DeepspeedLeavesAModulesOwnOptionsAlone) {
+  const Strings command = start_on_second_node("deepspeed --num_gpus=1 --module pkg --num_gpus 7")->command;
+  EXPECT_THAT(join(command, " "), testing::EndsWith("--master_port 5000 --module pkg --num_gpus 7"));
+}
+
 TEST(RankLaunchers, AScriptThatKeepsToOneNodeGetsANoticeAndNoVariables) {
   const std::vector<LauncherNode> nodes(2);
   const char* script = "torchrun --standalone t.py";

@@ -17,8 +17,8 @@ Command srun_shell(const Host& host, const Timeouts& /*timeouts*/) {
                        "--overlap",    "--whole",   "--cpu-bind=none",    "--mpi=none",
                        "--unbuffered", "--quiet",   "--job-name=allclear"};
   // A step that names no GPUs gets the job's request, which may be for all nodes together, or for one task.
-  if (host.access.slurm_gpus) arguments.push_back(fmt::format("--gpus={}", *host.access.slurm_gpus));
-  if (host.access.slurm_gpus == 0) arguments.back() = "--gres=none";
+  if (const std::optional<int>& gpus = host.access.slurm_gpus)
+    arguments.push_back(*gpus == 0 ? "--gres=none" : fmt::format("--gpus={}", *gpus));
   arguments.emplace_back("/bin/sh");
   return {.arguments = arguments, .environment = environment};
 }

@@ -1,4 +1,4 @@
-#include "job/stall.h"
+#include "job/look_schedule.h"
 
 namespace allclear {
 
