@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <limits>
+
 #include "base/lists.h"
 #include "base/units.h"
+#include "libraries/engines.h"
 #include "topology/gpu_links.h"
 #include "topology/rdma_cards.h"
 #include "topology/slow_links.h"
@@ -32,15 +35,33 @@ constexpr double kMinShareOfTwoServers = 0.6;
 constexpr int64_t kAmpleStepBytes = 4 * kMiB;
 constexpr int64_t kSmallestStepBytes = kMiB;
 constexpr double kMinShareOfSmallSteps = 0.1;
-constexpr int kFirstWithNvlink5 = 100;  // A compute capability.
+constexpr int64_t kFullSpeedBytes = 1024 * kMiB;  // From here on, NVLink and whole servers reach their rate.
 
-// After line coding, and the headers of its packets.
-std::optional<double> pcie_gigabytes(const std::optional<PciDevice>& pci, bool at_full_speed) {
-  if (!pci || !pci->lanes || !pci->gigatransfers) return std::nullopt;
-  const double speed =
-      at_full_speed ? std::min(pci->card_gigatransfers.value_or(0), pci->slot_gigatransfers.value_or(64))
-                    : *pci->gigatransfers;
-  return speed > 0 ? std::optional(*pci->lanes * speed * 128 / 130 * 0.89 / 8) : std::nullopt;
+// For a driver that doesn't tell the rate of one link.
+constexpr int kFirstWithNvlink5 = 100;  // A compute capability.
+constexpr double kNvlink5Gigabytes = 50;
+constexpr double kOlderNvlinkGigabytes = 25;
+
+constexpr double kPcieLineCoding = 128.0 / 130;
+constexpr double kPciePayloadShare = 0.89;  // What the headers of its packets leave.
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+constexpr size_t kUcxRails = 2;  // The default of UCX_MAX_RNDV_RAILS.
+
+std::optional<double> pcie_gigabytes(int lanes, double gigatransfers) {
+  if (gigatransfers <= 0) return std::nullopt;
+  return lanes * gigatransfers * kPcieLineCoding * kPciePayloadShare / 8;
+}
+
+std::optional<double> as_trained(const PciDevice& pci) {
+  if (!pci.lanes || !pci.gigatransfers) return std::nullopt;
+  return pcie_gigabytes(*pci.lanes, *pci.gigatransfers);
+}
+
+// An idle GPU lowers the speed of its link, and raises it again for work.
+std::optional<double> at_full_speed(const PciDevice& pci) {
+  if (!pci.lanes || !pci.gigatransfers || !pci.card_gigatransfers) return std::nullopt;
+  return pcie_gigabytes(*pci.lanes,
+                        std::min(*pci.card_gigatransfers, pci.slot_gigatransfers.value_or(kUnlimited)));
 }
 
 // A wire counts once, and so does a PCIe link, however many ports share it.
@@ -58,7 +79,7 @@ Ceiling of_rdma_cards(const Facts& facts, const std::vector<RdmaMember>& members
     wires[wire] = payload_of(*port.rate_gbps, interface != nullptr ? Framing::roce : Framing::infiniband,
                              interface != nullptr ? interface->mtu : 0);
     slots[port.pci->address.substr(0, port.pci->address.rfind('.'))] =
-        pcie_gigabytes(port.pci, false).value_or(1e9);
+        as_trained(*port.pci).value_or(kUnlimited);
   }
   const auto total = [](const std::map<std::string, double>& parts) {
     double sum = 0;
@@ -78,8 +99,8 @@ Ceiling of_rdma_cards(const Facts& facts, const std::vector<RdmaMember>& members
 // What all ranks of a node can push through their GPUs' own links. Grace feeds its GPU by C2C instead.
 std::optional<double> through_gpus(const Facts& facts, int ranks_per_node) {
   const Gpu* gpu = first(facts.gpus.devices, [](const Gpu& each) { return each.integrated == false; });
-  if (gpu == nullptr) return std::nullopt;
-  const auto each = pcie_gigabytes(gpu->pci, true);
+  if (gpu == nullptr || !gpu->pci) return std::nullopt;
+  const auto each = at_full_speed(*gpu->pci);
   if (is_on_grace(*gpu) || !each) return std::nullopt;
   return *each * (gpu->nvlinks > 0 ? ranks_per_node : 1);
 }
@@ -122,32 +143,52 @@ Ceiling of_rdma(const Snapshot& snapshot, const Fabric& fabric, int ranks_per_no
 }
 
 // A claimed speed may be made up, and TCP seldom fills a fast one, so only the streams count. A link
-// that is faulty must not lower the bar.
-Ceiling of_streams(const Fabric& fabric) {
-  const bool mesh = fabric.layout == Layout::mesh;
-  double sum = 0;
-  double least_of_all = 1e9;
-  for (const Rail& rail : fabric.chosen) {
-    double least = 1e9;
-    const auto streams = rail.streams;
-    const Suspect yardstick{.usual_rate = usual_rate_of(streams)};
-    for (const LinkTrial* link : streams) {
-      if (link->stream_seconds > 0 && !limited_by_processor(*link) && !yardstick.is_slow(*link))
-        least = std::min(least, link->bits_per_second() / 8e9);
+// that is faulty must not lower the bar. None if CPUs held back most streams, as they would a collective.
+std::optional<double> tcp_gigabytes(const Rail& rail) {
+  const Suspect yardstick{.usual_rate = usual_rate_of(rail.streams)};
+  double slowest = kUnlimited;
+  size_t cpu_bound = 0;
+  for (const LinkTrial* link : rail.streams) {
+    if (link->stream_seconds <= 0) continue;
+    if (limited_by_processor(*link)) {
+      ++cpu_bound;
+    } else if (!yardstick.is_slow(*link)) {
+      slowest = std::min(slowest, link->bits_per_second() / 8e9);
     }
-    // Where processors held back most streams, they hold back a collective too.
-    const auto busy = filtered(streams, [](const LinkTrial* link) {
-      return link->stream_seconds > 0 && limited_by_processor(*link);
-    });
-    if (least == 1e9 || 2 * busy.size() > streams.size())
-      return {.basis = "a processor, and not the link, limited the TCP streams"};
-    sum += least;
-    least_of_all = std::min(least_of_all, least);
   }
-  if (fabric.chosen.empty()) return {.basis = "no link was timed"};
-  return {.gigabytes = mesh ? least_of_all : sum,
-          .basis = "the TCP streams over " + counted(mesh ? 1 : fabric.chosen.size(), "rail"),
-          .rails = mesh ? 1 : fabric.chosen.size()};
+  if (slowest == kUnlimited || 2 * cpu_bound > rail.streams.size()) return std::nullopt;
+  return slowest;
+}
+
+// Not every library spreads its data over all rails, and it is no fault of the cluster if one doesn't.
+std::vector<Rail> tcp_rails_of(const Facts& head, const Fabric& fabric, const Measurement& measured) {
+  std::vector<Rail> rails = fabric.chosen;
+  if (fabric.layout == Layout::mesh) return rails;
+  size_t most = rails.size();
+  if (measured.engine == Engine::gloo && measured.collective != Collective::all_reduce) most = 1;
+  if (measured.engine == Engine::mpi && head.mpi) {
+    if (head.mpi->flavour == MpiFlavour::open_mpi) return rails_that_open_mpi_pairs(rails);
+    most = head.mpi->device == "ch4:ucx" ? kUcxRails : 1;
+  }
+  rails.resize(std::min(rails.size(), most));
+  return rails;
+}
+
+// On a mesh, each hop has a rail of its own, and the slowest sets the pace. Elsewhere the rails add up.
+Ceiling of_streams(const std::vector<Rail>& rails, bool mesh) {
+  if (rails.empty()) return {.basis = "no link was timed"};
+  double sum = 0;
+  double slowest = kUnlimited;
+  for (const Rail& rail : rails) {
+    const auto gigabytes = tcp_gigabytes(rail);
+    if (!gigabytes) return {.basis = "the CPU, not the network, was the limit of the TCP streams"};
+    sum += *gigabytes;
+    slowest = std::min(slowest, *gigabytes);
+  }
+  const size_t side_by_side = mesh ? 1 : rails.size();
+  return {.gigabytes = mesh ? slowest : sum,
+          .basis = "the TCP streams over " + counted(side_by_side, "rail"),
+          .rails = side_by_side};
 }
 
 Ceiling of_gpu_links(const Facts& facts, const Measurement& measured, double short_share,
@@ -160,12 +201,12 @@ Ceiling of_gpu_links(const Facts& facts, const Measurement& measured, double sho
   if (measured.engine != Engine::nccl || best == nullptr || (facts.has_amd_gpus() && !best->link_gigabytes)) {
     return {.basis = "within a node, only NVLink and XGMI have a known speed"};
   }
-  const double per_link =
-      best->link_gigabytes.value_or(best->compute_capability >= kFirstWithNvlink5 ? 50 : 25);
+  const double per_link = best->link_gigabytes.value_or(
+      best->compute_capability >= kFirstWithNvlink5 ? kNvlink5Gigabytes : kOlderNvlinkGigabytes);
   Ceiling ceiling{*best->nvlinks * per_link, counted(static_cast<size_t>(*best->nvlinks),
                                                      facts.has_amd_gpus() ? "XGMI link" : "NVLink")};
   if (uses_all_links(facts, measured.ranks) && measured.bytes >= kSmallestJudgedBytes)
-    ceiling.least_share = measured.bytes >= 4 * kAmpleBytes ? ample_share : short_share;
+    ceiling.least_share = measured.bytes >= kFullSpeedBytes ? ample_share : short_share;
   return ceiling;
 }
 
@@ -180,7 +221,7 @@ std::optional<double> healthy_share_between_nodes(const Facts& facts, const Meas
   if (measured.engine != Engine::nccl || (!ample && measured.bytes < kSmallestJudgedBytes))
     return std::nullopt;
   const bool two_servers = is_gpu_server(facts) && ranks_per_node > 1 && measured.ranks == 2 * ranks_per_node;
-  if (two_servers && bytes_per_rank >= kAmpleBytes / 2 && measured.bytes >= 4 * kAmpleBytes)
+  if (two_servers && bytes_per_rank >= kAmpleBytes / 2 && measured.bytes >= kFullSpeedBytes)
     return bytes_per_rank >= kAmpleBytes ? kMinHealthyShare : kMinShareOfTwoServers;
   // The smaller instances with EFA have no GPUDirect, and are held below the rate that their port claims.
   if (measured.transport == "libfabric") {
@@ -203,7 +244,7 @@ Ceiling between_nodes(const Snapshot& snapshot, const Fabric& fabric, const Meas
   } else if (measured.transport == "rdma") {
     ceiling = of_rdma(snapshot, fabric, ranks_per_node);
   } else if (measured.transport == "tcp") {
-    ceiling = of_streams(fabric);
+    ceiling = of_streams(tcp_rails_of(head, fabric, measured), fabric.layout == Layout::mesh);
   }
   if (ceiling.gigabytes) ceiling.least_share = healthy_share_between_nodes(head, measured, ranks_per_node);
   return ceiling;

@@ -8,6 +8,9 @@ namespace allclear {
 namespace {
 
 constexpr int64_t kSmallestJobBytes = 256 * kMiB;
+// The driver keeps a part of a GPU's memory for itself. A job takes more than this share, within these
+// bounds.
+constexpr int64_t kDriverShareDivisor = 32;
 constexpr int64_t kSmallestHiddenJobBytes = 768 * kMiB;
 constexpr int64_t kMaxDriverBytes = 2048 * kMiB;
 
@@ -60,8 +63,8 @@ GpuUse use_of(const Gpu& gpu, const Facts& facts) {
     accounted += *process.bytes;
   }
   if (gpu.memory_bytes && gpu.free_bytes) {
-    // The driver keeps a part for itself.
-    const int64_t smallest_job = std::clamp(*gpu.memory_bytes / 32, kSmallestHiddenJobBytes, kMaxDriverBytes);
+    const int64_t smallest_job =
+        std::clamp(*gpu.memory_bytes / kDriverShareDivisor, kSmallestHiddenJobBytes, kMaxDriverBytes);
     const int64_t unaccounted = *gpu.memory_bytes - *gpu.free_bytes - accounted;
     return unaccounted >= smallest_job ? GpuUse::hidden_job : GpuUse::free;
   }
@@ -132,6 +135,11 @@ const std::vector<Rail>& rails_for(const Snapshot& snapshot, const Fabric& fabri
   const auto& mpi = snapshot.facts(fabric.nodes[0]).mpi;
   const bool binds = engine == Engine::mpi && mpi && mpi->flavour == MpiFlavour::open_mpi;
   return binds ? fabric.for_bound_sockets : fabric.common;
+}
+
+std::vector<Rail> rails_that_open_mpi_pairs(const std::vector<Rail>& rails) {
+  const Rail* first_routed = first(rails, [](const Rail& rail) { return rail.routed; });
+  return filtered(rails, [&](const Rail& rail) { return !rail.routed || &rail == first_routed; });
 }
 
 std::optional<Network> network_for(const Snapshot& snapshot, const Fabric& fabric, Engine engine) {

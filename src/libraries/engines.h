@@ -34,17 +34,24 @@ bool program_uses(const Snapshot& snapshot, Engine engine);
 // Between nodes it needs GPUDirect RDMA. Without that it is tried only for a user who asks for it.
 bool is_nvshmem_worth_trying(const Snapshot& snapshot, const Fabric& fabric);
 
+// All those nodes have an MPI that works, and of the same kind.
 bool mpi_is_uniform(const Snapshot& snapshot, const NodeIds& nodes);
+// Every live node could take part now: it has the library, and a free device if that needs one.
 bool is_installed(const Snapshot& snapshot, const Fabric& fabric, Engine engine);
 
 // Those that an engine's sockets can use. There must be a live node.
 const std::vector<Rail>& rails_for(const Snapshot& snapshot, const Fabric& fabric, Engine engine);
+// All direct rails, and the first routed one. Given several ports in subnets that its peers lack, version 4
+// pairs them differently at each end, and hangs.
+std::vector<Rail> rails_that_open_mpi_pairs(const std::vector<Rail>& rails);
 // The network that an engine's data would take with our settings, if it can run at all.
 std::optional<Network> network_for(const Snapshot& snapshot, const Fabric& fabric, Engine engine);
 
 // False if it can't run, or only on the management network while Gloo would cross the fabric.
 bool keeps_to_the_best_network(const Snapshot& snapshot, const Fabric& fabric, Engine engine);
 
+// The one that the verdict rests on: the user's choice, or else the first that fits of NCCL, HCCL, MPI and
+// Gloo.
 Engine deciding_engine(const Snapshot& snapshot, const Fabric& fabric);
 
 // The trials of that kind on exactly the live nodes. One that seems slow is repeated.
@@ -62,6 +69,7 @@ std::vector<const CollectiveTrial*> fallbacks_of(const Snapshot& snapshot, const
                                                  Engine engine);
 const DeviceTrial* find_device_trial(const Snapshot& snapshot, NodeId node, DeviceTest test);
 
+// "NCCL 2.28.9", as that node has it.
 std::string engine_title(const Snapshot& snapshot, Engine engine, NodeId node);
 
 }  // namespace allclear

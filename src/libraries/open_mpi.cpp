@@ -32,13 +32,9 @@ std::optional<std::string> subnets_for(const Planner& planner, const std::vector
   return exact && subnets.size() <= rails.size() ? std::optional(value) : std::nullopt;
 }
 
-// Given several ports in subnets that its peers lack, version 4 pairs them differently at each end, and
-// hangs.
+// In the order of the first node's interfaces.
 std::vector<Rail> rails_for_open_mpi(const Planner& planner) {
-  std::vector<Rail> rails;
-  for (const Rail& rail : planner.fabric.for_bound_sockets) {
-    if (!rail.routed || !any(rails, [](const Rail& each) { return each.routed; })) rails.push_back(rail);
-  }
+  std::vector<Rail> rails = rails_that_open_mpi_pairs(planner.fabric.for_bound_sockets);
   const NodeId head = planner.fabric.nodes[0];
   const auto index = [&](const Rail& rail) { return planner.snapshot.interface(rail.on(head)->port).index; };
   std::stable_sort(rails.begin(), rails.end(),
@@ -80,7 +76,8 @@ void plan_open_mpi_ranks(Planner& planner) {
       }
     }
     planner.set_lists("OMPI_MCA_btl_tcp_if_exclude", "", others, "all but " + where);
-    return planner.cancel("OMPI_MCA_btl_tcp_if_include", kExclusive);
+    planner.cancel("OMPI_MCA_btl_tcp_if_include", kExclusive);
+    return;
   }
   if (const auto subnets = subnets_for(planner, rails)) {
     planner.set_all("OMPI_MCA_btl_tcp_if_include", *subnets,
