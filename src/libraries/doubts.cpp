@@ -52,39 +52,42 @@ const Interface* routed_among_several(const Fabric& fabric, NodeId node, const S
   return found != nullptr ? *found : nullptr;
 }
 
-void doubt_node(const Snapshot& snapshot, const Fabric& fabric, Doubt doubt, bool rdma,
-                std::vector<Doubt>& doubts) {
-  const NodeId node = doubt.port.node;
-  const Reader reader = doubt.library.reader;
-  const bool named = doubt.setting != nullptr;
-  Selection selection = select_interfaces(reader, named ? doubt.setting->value : "", snapshot.facts(node));
-  const auto add = [&](Doubt::Kind kind, const std::string& interface) {
+// `subject` has the library, the node and the setting. The result is that with a kind and an interface.
+std::optional<Doubt> doubt_on_node(const Snapshot& snapshot, const Fabric& fabric, const Doubt& subject) {
+  const NodeId node = subject.port.node;
+  const Reader reader = subject.library.reader;
+  const bool named = subject.setting != nullptr;
+  const bool rdma = fabric.uses_rdma();
+  Selection selection = select_interfaces(reader, named ? subject.setting->value : "", snapshot.facts(node));
+  const auto doubt_of = [&](Doubt::Kind kind, const std::string& interface) {
+    Doubt doubt = subject;
     doubt.kind = kind;
     doubt.port.interface = interface;
-    doubts.push_back(doubt);
+    return doubt;
   };
   if (!selection.fatal_names.empty()) {
     // One that exists says more than a misspelling beside it.
     const std::string* existing = first(selection.fatal_names, [&](const std::string& name) {
       return snapshot.facts(node).interface(name) != nullptr;
     });
-    return add(Doubt::Kind::unknown, existing != nullptr ? *existing : selection.fatal_names[0]);
+    return doubt_of(Doubt::Kind::unknown, existing != nullptr ? *existing : selection.fatal_names[0]);
   }
-  if (fabric.layout == Layout::single || selection.interfaces.empty()) return;
+  if (fabric.layout == Layout::single || selection.interfaces.empty()) return std::nullopt;
 
   const bool only_starts_up = reader == Reader::nccl && rdma;
   if (only_starts_up) selection.interfaces.resize(1);
   for (const Interface* port : selection.interfaces) {
     const bool dead = named && (!port->live() || port->job_addresses().empty());
     if (dead && fabric.cabling.segment_of({node, port->name}) == nullptr)
-      return add(Doubt::Kind::unknown, port->name);
+      return doubt_of(Doubt::Kind::unknown, port->name);
     // A cable that is out is a cause of its own. An idle bridge has no carrier either.
     if (!port->live() && port->kind != "bridge") continue;
-    if (is_out_of_reach(fabric, {node, port->name}, named)) return add(Doubt::Kind::unreachable, port->name);
+    if (is_out_of_reach(fabric, {node, port->name}, named))
+      return doubt_of(Doubt::Kind::unreachable, port->name);
   }
   if (reader == Reader::open_mpi && !named) {
     if (const Interface* port = routed_among_several(fabric, node, selection))
-      return add(Doubt::Kind::unpaired, port->name);
+      return doubt_of(Doubt::Kind::unpaired, port->name);
   }
   // Gloo on the management network is how most GPU jobs run their control traffic.
   const bool carries_data =
@@ -92,16 +95,15 @@ void doubt_node(const Snapshot& snapshot, const Fabric& fabric, Doubt doubt, boo
   const bool on_management = all(selection.interfaces, [&](const Interface* port) {
     return fabric.cabling.role_of({node, port->name}) == Network::management;
   });
-  if (carries_data && on_management && fabric.serves_all_libraries()) {
-    add(Doubt::Kind::slow, selection.interfaces[0]->name);
-  }
+  if (carries_data && on_management && fabric.serves_all_libraries())
+    return doubt_of(Doubt::Kind::slow, selection.interfaces[0]->name);
+  return std::nullopt;
 }
 
 }  // namespace
 
 std::vector<Doubt> find_doubts(const Snapshot& snapshot, const Fabric& fabric) {
   std::vector<Doubt> doubts;
-  const bool rdma = fabric.uses_rdma();
   for (const ReaderInfo& library : kReaders) {
     const auto engine = engine_reading(library.reader, snapshot, fabric);
     for (const NodeId node : fabric.nodes) {
@@ -109,9 +111,8 @@ std::vector<Doubt> find_doubts(const Snapshot& snapshot, const Fabric& fabric) {
       if (setting != nullptr && setting->value.empty()) setting = nullptr;
       // A default is judged only for a library that is there to be tried.
       if (setting == nullptr && !engine) continue;
-      doubt_node(snapshot, fabric,
-                 {.library = library, .port = {node, ""}, .setting = setting, .engine = engine}, rdma,
-                 doubts);
+      const Doubt subject{.library = library, .port = {node, ""}, .setting = setting, .engine = engine};
+      if (const auto doubt = doubt_on_node(snapshot, fabric, subject)) doubts.push_back(*doubt);
     }
   }
   return doubts;

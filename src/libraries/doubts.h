@@ -20,6 +20,7 @@ struct Doubt {
   std::optional<Engine> engine;      // One that can try it here.
 };
 
+// At most one for each library and node.
 std::vector<Doubt> find_doubts(const Snapshot& snapshot, const Fabric& fabric);
 
 // Where no engine can try an unknown interface: a stream to a working peer, bound to that interface.

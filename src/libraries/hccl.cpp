@@ -20,8 +20,8 @@ bool hccl_can_run_on(const Snapshot& snapshot, const NodeIds& nodes, NodeId node
   return has_hccl(facts) && (snapshot.request.use_busy_gpus || npus_in_use(facts).empty());
 }
 
-// Jobs often set hours. The first is the shortest that it accepts. The second must outlast that, or the
-// bystanders would speak first, and the Ascend 910 counts it in steps of 68 s.
+// Jobs often set these timeouts to hours. The one for connecting is the shortest that HCCL accepts. The other
+// must outlast it, or ranks that merely wait would fail first, and the Ascend 910 counts it in steps of 68 s.
 std::vector<Variable> hccl_variables(const EngineRun& run) {
   std::vector<Variable> variables = {{"HCCL_CONNECT_TIMEOUT", "120"}};
   if (!run.is_sweep) variables.push_back({"HCCL_EXEC_TIMEOUT", "136"});

@@ -87,12 +87,12 @@ Selection select_for_ucx(const std::string& value, const Facts& facts) {
               return is_usable(port) && port.medium != Medium::loopback;
             })};
   }
+  // RDMA devices, and the patterns of newer versions, are not judged here.
+  if (value.find_first_of(":^[") != std::string::npos) return {};
   const Strings items = split(value, ",");
   Selection selection{.interfaces = interfaces_where(facts, [&](const Interface& port) {
                         return is_usable(port) && has(items, port.name);
                       })};
-  // RDMA devices, and the patterns of newer versions, are not judged here.
-  if (value.find_first_of(":^[") != std::string::npos) return {};
   if (selection.interfaces.empty()) selection.fatal_names = items;
   return selection;
 }
@@ -136,7 +136,8 @@ int compare_versions(std::string_view a, std::string_view b) {
     parts.resize(4);
     return parts;
   };
-  return numbers(a) < numbers(b) ? -1 : numbers(a) == numbers(b) ? 0 : 1;
+  if (numbers(a) == numbers(b)) return 0;
+  return numbers(a) < numbers(b) ? -1 : 1;
 }
 
 }  // namespace allclear

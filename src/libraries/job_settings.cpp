@@ -65,7 +65,8 @@ class SettingsMerger {
   }
 
  private:
-  [[nodiscard]] const Setting* users(const Strings& names, NodeId node) const {
+  // The first of those variables that the user has given a value on that node, or null.
+  [[nodiscard]] const Setting* users_setting(const Strings& names, NodeId node) const {
     for (const std::string& name : names) {
       const Setting* setting = snapshot_.facts(node).setting(name);
       if (setting != nullptr && !setting->value.empty()) return setting;
@@ -75,14 +76,15 @@ class SettingsMerger {
 
   std::string fault_of_choice(const InterfaceChoice& choice, NodeId node) {
     const Facts& facts = snapshot_.facts(node);
-    const Setting* own = users({choice.names[0]}, node);
+    const Setting* own = users_setting({choice.names[0]}, node);
     const std::string value = own != nullptr ? own->value : "";
     if (choice.reader == Reader::ucx && contains(value, ":") && !names_an_active_device(value, facts))
       return "it names no active RDMA device";
-    if (own != nullptr && choice.names.size() > 1 && users({choice.names[1]}, node) != nullptr)
+    if (own != nullptr && choice.names.size() > 1 && users_setting({choice.names[1]}, node) != nullptr)
       return "an exclude list is set too";
     Selection selection = select_interfaces(choice.reader, value, facts);
-    for (const std::string& name : selection.fatal_names) {
+    if (!selection.fatal_names.empty()) {
+      const std::string& name = selection.fatal_names[0];
       const Interface* port = facts.interface(name);
       return port == nullptr ? "there is no " + name
                              : name + " " + fault_of_port(snapshot_, fabric_, node, *port);
@@ -118,17 +120,18 @@ class SettingsMerger {
     // It is planned only for such rails.
     if (name == "NCCL_CROSS_NIC") return value == "1" ? "the rails don't reach each other" : "";
     const auto address = IpAddress::parse(value);
-    return name == "HCCL_IF_IP" && address && facts.interface_with(*address) == nullptr
-               ? "that is not its address"
-               : "";
+    const bool is_foreign = address && facts.interface_with(*address) == nullptr;
+    return name == "HCCL_IF_IP" && is_foreign ? "that is not its address" : "";
   }
 
+  // Keeps or replaces variables that stand or fall together. `fault_on` says why the user's value can't work
+  // on a node, or "".
   template <typename Judge>
   void settle(const Strings& names, Judge fault_on) {
     const size_t notices = result_.notices.size();
     bool replace = false;
     for (const NodeId node : fabric_.nodes) {
-      const Setting* own = users(names, node);
+      const Setting* own = users_setting(names, node);
       const std::string fault = own != nullptr ? fault_on(node) : "";
       if (fault.empty()) continue;
       replace = true;
@@ -139,7 +142,7 @@ class SettingsMerger {
       break;
     }
     for (const NodeId node : fabric_.nodes) {
-      const bool keep = !replace && users(names, node) != nullptr;
+      const bool keep = !replace && users_setting(names, node) != nullptr;
       for (const std::string& name : names) {
         const Setting* own = snapshot_.facts(node).setting(name);
         const PlannedSetting* planned = plan_.at(node).find(name);

@@ -27,6 +27,14 @@ struct Path {
   std::optional<Network> network;
 };
 
+enum class Badness { fabric, untraced, no_network, management };
+
+Badness badness(const std::optional<Network>& network) {
+  if (!network) return Badness::untraced;
+  if (*network == Network::fabric) return Badness::fabric;
+  return *network == Network::local ? Badness::no_network : Badness::management;
+}
+
 double total(const std::map<std::string, double>& by_device) {
   double sum = 0;
   for (const auto& entry : by_device) sum += entry.second;
@@ -101,10 +109,7 @@ Measurement measure(const Snapshot& snapshot, const Fabric& fabric, const Collec
                      .device_buffers = trial.device_buffers};
   for (const RankResult& rank : trial.ranks) result.seconds += rank.report->seconds / result.ranks;
 
-  // The worst node speaks for all: management, then no network at all, then untraced, then the fabric.
-  const auto badness = [](const std::optional<Network>& network) {
-    return !network ? 1 : *network == Network::fabric ? 0 : *network == Network::local ? 2 : 3;
-  };
+  // The worst node speaks for all.
   const auto nodes = traffic_by_node(snapshot, trial);
   for (const auto& [node, traffic] : nodes) {
     Path way = nodes.size() == 1 ? path_within_node(traffic, trial.ranks.size())
@@ -118,7 +123,7 @@ Measurement measure(const Snapshot& snapshot, const Fabric& fabric, const Collec
       result.transport = way.transport;
       result.network = way.network;
     }
-    if (nodes.size() > 1 && badness(way.network) > 1) result.off_fabric.push_back(node);
+    if (nodes.size() > 1 && badness(way.network) > Badness::untraced) result.off_fabric.push_back(node);
     const bool bypasses_sockets = way.transport == "rdma" || way.transport == "libfabric";
     for (const auto& [device, bytes] : bypasses_sockets ? traffic.rdma : traffic.tcp) {
       if (bytes >= kWorthNamingShare * traffic.expected && !device.empty()) add_once(result.devices, device);

@@ -25,6 +25,7 @@ struct Measurement {
   [[nodiscard]] double bus_bandwidth() const;
 };
 
+// Every rank of the trial must have its report.
 Measurement measure(const Snapshot& snapshot, const Fabric& fabric, const CollectiveTrial& trial);
 // One for each GPU, of the nodes whose GPUs NCCL's ranks have measured.
 std::map<NodeId, std::vector<GpuLoad>> gpu_loads(const Snapshot& snapshot, const Fabric& fabric);

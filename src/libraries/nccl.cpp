@@ -28,6 +28,14 @@ bool is_nccls_own_choice(const RdmaMember& member) {
   return !member.end.gid_index || (gid != nullptr && gid->index == member.end.gid_index);
 }
 
+// The narrowest subnet that holds the IPv4 addresses of all these RoCE ports.
+Cidr range_around(const std::vector<RdmaMember>& members) {
+  Cidr range{*members[0].address, 32};
+  const auto is_covered = [&](const RdmaMember& member) { return range.covers(*member.address); };
+  while (range.prefix > 0 && !all(members, is_covered)) --range.prefix;
+  return range.subnet();
+}
+
 // One index serves all devices of a process, so it is set only where NCCL wouldn't find the right entries.
 void plan_nccl_gids(Planner& planner) {
   for (const auto& entry : planner.rdma) {
@@ -49,12 +57,9 @@ void plan_nccl_gids(Planner& planner) {
     if (facts.setting("NCCL_IB_GID_INDEX") != nullptr)
       settings.push_back({"NCCL_IB_GID_INDEX", "-1",
                           "this node's devices need different entries, which NCCL finds by itself"});
-    Cidr range{*members[0].address, 32};
-    while (range.prefix > 0 &&
-           !all(members, [&](const RdmaMember& member) { return range.covers(*member.address); }))
-      --range.prefix;
-    if (misled && !range.ip.is_v6())
-      settings.push_back({"NCCL_IB_ADDR_RANGE", range.subnet().text(), "the ports have other addresses too"});
+    if (misled && !members[0].address->is_v6())
+      settings.push_back(
+          {"NCCL_IB_ADDR_RANGE", range_around(members).text(), "the ports have other addresses too"});
   }
 }
 

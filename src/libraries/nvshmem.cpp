@@ -30,7 +30,7 @@ bool nvshmem_can_run_on(const Snapshot& snapshot, const NodeIds& /*nodes*/, Node
   return has_nvshmem(snapshot.facts(node)) && may_use_gpus(snapshot, node);
 }
 
-// It would hand its work to NCCL, and reserve 1 GiB.
+// By default, NVSHMEM hands its collectives to NCCL, and reserves 1 GiB.
 std::vector<Variable> nvshmem_variables(const EngineRun& run) {
   constexpr size_t own_bytes = size_t{32} << 20;
   return {{"NVSHMEM_DISABLE_NCCL", "1"},

@@ -50,6 +50,7 @@ IpAddress launch_address(const Fabric& fabric, const Plan& plan, NodeId node) {
   });
   if (rail != nullptr) return rail->on(node)->address;
   if (node == fabric.nodes[0]) return IpAddress::loopback();
+  // From the range that is reserved for benchmarks, so that it is nobody's.
   return *IpAddress::parse(fmt::format("198.18.{}.{}", node / 256 % 256, node % 256));
 }
 

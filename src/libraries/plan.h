@@ -16,6 +16,7 @@ struct NodePlan {
   IpAddress address;  // By which the other nodes should call this one.
 
   [[nodiscard]] const PlannedSetting* find(std::string_view name) const;
+  // Those that all nodes share, or the others.
   [[nodiscard]] std::vector<PlannedSetting> those(bool shared) const;
   [[nodiscard]] std::vector<Variable> changes() const;
 };

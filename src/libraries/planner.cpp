@@ -18,7 +18,8 @@ Lists shared_if_harmless(Lists lists, WouldTake would_take) {
                             return has(entry.second, name) || !would_take(entry.first, name);
                           });
                         });
-  for (auto& entry : lists) entry.second = harmless ? names : entry.second;
+  if (!harmless) return lists;
+  for (auto& entry : lists) entry.second = names;
   return lists;
 }
 

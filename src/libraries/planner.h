@@ -27,6 +27,7 @@ struct Planner {
   [[nodiscard]] Lists shared_ports(const Lists& lists) const;
   [[nodiscard]] Lists rdma_lists(bool always_with_port) const;
 
+  // Each node gets `prefix` and its own list, joined by commas.
   void set_lists(const char* name, const char* prefix, const Lists& lists, const std::string& reason);
   void set_all(const char* name, const std::string& value, const std::string& reason);
   // Removes the user's value, on the nodes that have one.
