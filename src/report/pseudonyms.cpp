@@ -13,6 +13,21 @@ constexpr size_t kLongestName = 255;
 constexpr size_t kLongestAddress = 45;
 constexpr size_t kLongestMac = 59;
 constexpr uint64_t kMaxKeys = 1000;
+constexpr size_t kShortestAddress = 7;  // Shorter ones are more often C++ than IPv6.
+constexpr int kAllBits = 128;
+constexpr size_t kLongestUid = 5;
+
+// An account, a container or a host often has such a name. It identifies nobody, and the rules go by these
+// words in paths, in the titles of processes and in the origins of settings.
+constexpr std::array kSoftwareWords = {"controller", "cuda",   "docker", "mpi",     "nccl",
+                                       "node",       "nvidia", "python", "pytorch", "ray",
+                                       "sglang",     "slurm",  "torch",  "vllm"};
+
+// A short number is a user id, as in /run/user/0. Replacing it would change every other 0 too.
+bool identifies_nobody(const std::string& name) {
+  const bool is_uid = name.size() <= kLongestUid && parse_integer(name).has_value();
+  return is_uid || has(kSoftwareWords, lower(name));
+}
 
 bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
@@ -26,7 +41,7 @@ int kept_bits(const IpAddress& address) {
       mapped(std::array{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "100.64.0.0/10",
                         "fe80::/64", "fd00::/8"},
              [](const char* text) { return Cidr::parse(text).value_or(Cidr{}); });
-  if (address.is_loopback() || !address.may_be_contacted()) return 128;
+  if (address.is_loopback() || !address.may_be_contacted()) return kAllBits;
   const Cidr* kind = first(kinds, [&](const Cidr& each) { return each.covers(address); });
   return kind != nullptr ? kind->prefix : 3;
 }
@@ -34,7 +49,7 @@ int kept_bits(const IpAddress& address) {
 }  // namespace
 
 void Pseudonyms::add(const std::string& name, const std::string& stand_in) {
-  if (name.empty() || IpAddress::parse(name)) return;
+  if (name.empty() || IpAddress::parse(name) || identifies_nobody(name)) return;
   names_.emplace(name, stand_in);
   names_.emplace(lower(name), stand_in);
 }
@@ -55,7 +70,8 @@ void Pseudonyms::settle(const std::string& key) {
   // A stand-in must not be one of the real addresses, nor of another kind.
   const auto fits = [&](const IpAddress& address) {
     const IpAddress other = scrambled(address);
-    return kept_bits(address) == 128 || (!seen_.contains(other) && kept_bits(other) == kept_bits(address));
+    return kept_bits(address) == kAllBits ||
+           (!seen_.contains(other) && kept_bits(other) == kept_bits(address));
   };
   for (uint64_t attempt = 0; attempt < kMaxKeys; ++attempt) {
     key_ = XXH64(key.data(), key.size(), attempt);
@@ -105,8 +121,7 @@ std::optional<std::string> Pseudonyms::take_mac(std::string_view& text) {
 std::optional<std::string> Pseudonyms::take_address(std::string_view& text) {
   const size_t longest =
       std::min({text.find_first_not_of("0123456789abcdefABCDEF:./"), text.size(), kLongestAddress + 4});
-  // Shorter ones are more often C++ than IPv6.
-  for (size_t length = longest; length >= 7; --length) {
+  for (size_t length = longest; length >= kShortestAddress; --length) {
     if (!ends_word(text, length)) continue;
     const auto cidr = Cidr::parse(text.substr(0, length));
     const auto address = IpAddress::parse(text.substr(0, length));

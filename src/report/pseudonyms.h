@@ -12,7 +12,7 @@ namespace allclear {
 // and their kind, such as private or link-local, so that a diagnosis stays the same.
 class Pseudonyms {
  public:
-  // The first stand-in for a name is the one that counts.
+  // The first stand-in for a name is the one that counts. A name such as "ray" or "1000" gets none.
   void add(const std::string& name, const std::string& stand_in);
   // Until this is called, addresses are only collected, and come back as they are. Whoever knows the key can
   // undo the change.

@@ -1,6 +1,7 @@
 #include "report/redaction.h"
 
 #include "base/lists.h"
+#include "inventory/hosts.h"
 #include "model/each_field.h"
 #include "report/pseudonyms.h"
 
@@ -22,6 +23,7 @@ void replace_all(Snapshot& snapshot, Pseudonyms& pseudonyms) {
       snapshot, [&](auto& text) { text = pseudonyms.replace(text); }, is_kept);
 }
 
+// Gives a stand-in to each name that a snapshot holds.
 class Namer {
  public:
   Namer(const Snapshot& snapshot, Pseudonyms& pseudonyms) : pseudonyms_(pseudonyms) {
@@ -36,7 +38,9 @@ class Namer {
     name(node.host, own);
     for (size_t i = 0; i < node.aliases.size(); ++i)
       name(node.aliases[i].host, fmt::format("{}-alias{}", own, i + 1));
-    for (const std::string& line : node.failure ? node.failure->output : Strings{}) name_from_ssh(line, own);
+    if (node.failure) {
+      for (const std::string& line : node.failure->output) name_from_ssh(line, own);
+    }
     if (!node.facts) return;
     const Facts& facts = *node.facts;
     name_host(facts.identity.host_name, own + "-name");
@@ -58,6 +62,16 @@ class Namer {
     name_host(controller.host_name, "controller");
     name_user(controller.user);
     name_home(controller.home);
+  }
+
+  // A node's undo record has all hosts of that repair, also those that this check didn't name.
+  void name(const RepairedHost& repaired) {
+    if (!repaired_.insert(repaired.argument).second) return;
+    const std::string stand_in = fmt::format("repaired-{}{}", stem_, repaired_.size());
+    if (const auto hosts = parse_host_arguments({repaired.argument})) {
+      for (const Host& host : *hosts) name(host, stand_in);
+    }
+    name_host(repaired.host_name, stand_in + "-name");
   }
 
   // Whoever has a home in some path, such as a colleague whose library is used.
@@ -118,6 +132,7 @@ class Namer {
   std::string stem_ = "host";
   std::set<std::string> users_;
   std::set<std::string> homes_;
+  std::set<std::string> repaired_;
   size_t domains_ = 0;
 };
 
@@ -137,6 +152,10 @@ Snapshot redacted(Snapshot snapshot, const std::string& key, std::string_view wh
   Namer namer(snapshot, pseudonyms);
   for (size_t i = 0; i < snapshot.nodes.size(); ++i) namer.name(snapshot.nodes[i], i + 1);
   namer.name(snapshot.controller);
+  for (const Node& node : snapshot.nodes) {
+    if (!node.facts) continue;
+    for (const RepairedHost& repaired : node.facts->administration.repaired_with) namer.name(repaired);
+  }
   namer.name_owners(encode(snapshot));
   namer.name_owners(whole);
   replace_all(snapshot, pseudonyms);

@@ -43,6 +43,24 @@ TEST(Pseudonyms, ReplaceWholeWordsAndAddressesInText) {
                   other("fd00:1::7")));
 }
 
+TEST(Pseudonyms, LeaveTheNamesOfSoftwareAndUserIds) {
+  Pseudonyms pseudonyms;
+  for (const char* name : {"vllm", "ray", "0", "20231234"}) pseudonyms.add(name, "hidden");
+  pseudonyms.settle("key");
+  EXPECT_EQ(pseudonyms.replace("site-packages/vllm/v1 ray::IDLE 0000:1b:00.0 /home/20231234"),
+            "site-packages/vllm/v1 ray::IDLE 0000:1b:00.0 /home/hidden");
+}
+
+TEST(Redaction, HidesTheOtherHostsOfAnEarlierRepair) {
+  ModelCluster cluster(1);
+  cluster.facts(0).administration.repaired_with = {{"ines@vault.corp:2222", "strongroom"}};
+  const Snapshot shared = redacted(cluster.snapshot, "key");
+  for (const char* name : {"ines", "vault", "corp", "strongroom"}) {
+    const RepairedHost& host = shared.facts(0).administration.repaired_with.at(0);
+    EXPECT_FALSE(contains(host.argument + host.host_name, name)) << name;
+  }
+}
+
 TEST(Redaction, ChangesNoDiagnosis) {
   ModelCluster cluster(3);
   cluster.plug_all("p0", 100);
