@@ -35,8 +35,6 @@ Json origin_json(const explain::Origin& origin) {
           {"node", origin.node.empty() ? Json() : Json(origin.node)}};
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json run_json(const explain::RunSummary& run) {
   return {{"start", run.start},
           {"outcome", name_of(run.outcome)},
@@ -65,24 +63,18 @@ std::string explanation_json(const explain::Explanation& explanation) {
   const auto harmless = [](const explain::Harmless& each) {
     return Json{{"line", each.line}, {"why", each.why}};
   };
-  Json json = {{"schema", 1},
-               {"verdict", name_of(explanation.verdict)},
-               {"nodes", list_of(explanation.nodes, unreached)},
-               {"segments", Json::array()},
-               {"links", Json::array()},
-               {"rdma_links", Json::array()},
+  Json json = empty_report(name_of(explanation.verdict));
+  json.update({{"nodes", list_of(explanation.nodes, unreached)},
                {"measurements", list_of(explanation.tables, table_json)},
                {"findings", list_of(explanation.findings, log_finding_json)},
                {"not_checked", gaps_json(explanation.not_checked)},
-               {"processes", Json::array()},
-               {"repairs", Json::array()},
                {"first_failure", origin_json(explanation.first_failure)},
                {"settle", text_or_null(explanation.settle)},
                {"stopped", stop_json(explanation.stopped)},
                {"runs", list_of(explanation.runs, run_json)},
                {"ranks", list_of(explanation.ranks, life_json)},
                {"symptoms", explanation.symptoms},
-               {"harmless", list_of(explanation.harmless, harmless)}};
+               {"harmless", list_of(explanation.harmless, harmless)}});
   make_printable(json);
   return json_text(json);
 }

@@ -68,28 +68,22 @@ std::string inspection_json(const inspect::Judgement& judgement, const Diagnosis
   std::vector<inspect::JobFinding> findings = judgement.findings;
   for (const Finding& finding : unreached.findings) findings.push_back({.finding = finding});
   const auto job_finding_json = [&](const inspect::JobFinding& found) {
-    Json json = finding_json(found.finding, cluster.names(found.finding.nodes));
-    json["ranks"] = found.ranks;
-    json["location"] = found.location ? frame_json(*found.location) : Json();
-    return json;
+    Json finding = finding_json(found.finding, cluster.names(found.finding.nodes));
+    finding["ranks"] = found.ranks;
+    finding["location"] = found.location ? frame_json(*found.location) : Json();
+    return finding;
   };
   const auto node_json = [](const Node& node) {
     return Json{{"name", node.host.name}, {"reached", !node.failure}, {"env", Json::object()}};
   };
-  return json_text({{"schema", 1},
-                    {"verdict", name_of(judgement.verdict)},
-                    {"nodes", list_of(cluster.nodes, node_json)},
-                    {"segments", Json::array()},
-                    {"links", Json::array()},
-                    {"rdma_links", Json::array()},
-                    {"measurements", Json::array()},
-                    {"jobs", list_of(judgement.jobs, job_json)},
-                    {"findings", list_of(findings, job_finding_json)},
-                    {"not_checked", gaps_json(judgement.not_checked)},
-                    {"processes", Json::array()},
-                    {"repairs", Json::array()},
-                    {"date", cluster.date},
-                    {"seconds", to_thousandths(cluster.seconds)}});
+  Json json = empty_report(name_of(judgement.verdict));
+  json.update({{"date", text_or_null(cluster.date)},
+               {"nodes", list_of(cluster.nodes, node_json)},
+               {"findings", list_of(findings, job_finding_json)},
+               {"not_checked", gaps_json(judgement.not_checked)},
+               {"seconds", to_thousandths(cluster.seconds)},
+               {"jobs", list_of(judgement.jobs, job_json)}});
+  return json_text(json);
 }
 
 }  // namespace allclear

@@ -31,6 +31,20 @@ inline Json finding_json(const Finding& finding, const Strings& nodes) {
           {"fix", finding.fix}};
 }
 
+inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+// Every field that docs/json.md promises of all commands, with nothing in it yet.
+inline Json empty_report(const std::string& verdict) {
+  Json json = {{"schema", 1}, {"verdict", verdict}, {"date", Json()}, {"passive", false}};
+  for (const char* list : {"nodes", "segments", "links", "rdma_links", "measurements", "pairs", "findings",
+                           "healthy", "not_checked", "processes", "repairs", "changes"})
+    json[list] = Json::array();
+  json["ceiling"] = {{"busbw", Json()}, {"share", Json()}, {"basis", "nothing was measured"}};
+  json["baseline"] = Json();
+  json["seconds"] = Json();
+  return json;
+}
+
 // ASCII only, so that nothing a node or a log said can steer a terminal that shows it.
 inline std::string json_text(const Json& json) {
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";

@@ -27,8 +27,11 @@ Json node_json(const Situation& situation, NodeId id) {
                {"reasons", Json::object()}};
   if (situation.plan.contains(id)) {
     for (const PlannedSetting& setting : situation.plan.at(id).settings) {
-      if (setting.value) json["env"][setting.name] = *setting.value;
-      if (!setting.value) json["unset"].push_back(setting.name);
+      if (setting.value) {
+        json["env"][setting.name] = *setting.value;
+      } else {
+        json["unset"].push_back(setting.name);
+      }
       json["reasons"][setting.name] = setting.reason;
     }
   }
@@ -91,14 +94,15 @@ void add_figures(const Situation& situation, const std::vector<Figure>& figures,
   json["ceiling"] = {{"busbw", ceiling.gigabytes ? Json(rounded(*ceiling.gigabytes)) : Json()},
                      {"share", ceiling.gigabytes ? Json(rounded(ceiling.share_of(judged))) : Json()},
                      {"basis", ceiling.basis}};
-  json["pairs"] = list_of(situation.snapshot.request.all_pairs ? pair_rates(situation.fabric)
-                                                               : decltype(pair_rates(situation.fabric)){},
-                          [&](const auto& pair) {
-                            return Json{{"from", situation.snapshot.name(pair.first.first)},
-                                        {"to", situation.snapshot.name(pair.first.second)},
-                                        {"bandwidth", rounded(pair.second / 8e9)}};
-                          });
   add_soak(situation, figures, json);
+}
+
+Json pairs_json(const Situation& situation) {
+  return list_of(pair_rates(situation.fabric), [&](const auto& pair) {
+    return Json{{"from", situation.snapshot.name(pair.first.first)},
+                {"to", situation.snapshot.name(pair.first.second)},
+                {"bandwidth", rounded(pair.second / 8e9)}};
+  });
 }
 
 Json link_json(const Snapshot& snapshot, const LinkTrial& link) {
@@ -139,14 +143,9 @@ Json process_json(const Snapshot& snapshot, const FoundProcess& found) {
   return json;
 }
 
-Json date_json(const std::string& date) { return date.empty() ? Json() : Json(date); }
-
-void add_history(const History* history, Json& json) {
-  json["baseline"] = Json();
-  json["changes"] = Json::array();
-  if (history == nullptr) return;
-  json["baseline"] = {{"date", date_json(history->date)}, {"worse", history->is_worse()}};
-  json["changes"] = list_of(history->changes, [](const Change& change) {
+void add_history(const History& history, Json& json) {
+  json["baseline"] = {{"date", text_or_null(history.date)}, {"worse", history.is_worse()}};
+  json["changes"] = list_of(history.changes, [](const Change& change) {
     return Json{{"node", change.node},
                 {"what", change.what},
                 {"before", change.before},
@@ -158,14 +157,8 @@ void add_history(const History* history, Json& json) {
 }  // namespace
 
 std::string json_error(const std::string& verdict, const std::string& error) {
-  Json json = {{"schema", 1}, {"verdict", verdict}, {"error", join(mapped(lines(error), printable), "\n")}};
-  for (const char* list : {"nodes", "segments", "links", "rdma_links", "measurements", "pairs", "findings",
-                           "healthy", "not_checked", "processes", "repairs"})
-    json[list] = Json::array();
-  json["ceiling"] = {{"busbw", Json()}, {"share", Json()}, {"basis", "nothing was measured"}};
-  add_history(nullptr, json);
-  json["date"] = Json();
-  json["passive"] = false;
+  Json json = empty_report(verdict);
+  json["error"] = join(mapped(lines(error), printable), "\n");
   json["seconds"] = 0;
   return json_text(json);
 }
@@ -173,10 +166,9 @@ std::string json_error(const std::string& verdict, const std::string& error) {
 std::string json_report(const Situation& situation, const Diagnosis& diagnosis, Verdict verdict,
                         const JsonExtras& extras) {
   const Snapshot& snapshot = situation.snapshot;
-  Json json = {{"schema", 1}, {"verdict", verdict_name(snapshot, verdict)}};
-  json["date"] = date_json(snapshot.date);
+  Json json = empty_report(verdict_name(snapshot, verdict));
+  json["date"] = text_or_null(snapshot.date);
   json["passive"] = snapshot.request.passive;
-  json["nodes"] = Json::array();
   for (NodeId node = 0; node < snapshot.nodes.size(); ++node)
     json["nodes"].push_back(node_json(situation, node));
   json["segments"] = list_of(situation.fabric.cabling.segments, [&](const Segment& segment) {
@@ -188,12 +180,12 @@ std::string json_report(const Situation& situation, const Diagnosis& diagnosis, 
     return !link.pinned && link.packet_bytes == 0 && link.attempt == 0;
   });
   json["links"] = list_of(own_links, [&](const LinkTrial& link) { return link_json(snapshot, link); });
-  json["rdma_links"] = Json::array();
   for (const RdmaRail& rail : situation.fabric.rdma.rails) {
     for (const RdmaTrial* trial : situation.fabric.rdma.results_of(rail))
       json["rdma_links"].push_back(rdma_link_json(snapshot, *trial));
   }
   add_figures(situation, extras.figures, json);
+  if (snapshot.request.all_pairs) json["pairs"] = pairs_json(situation);
   json["findings"] = list_of(diagnosis.findings, [&](const Finding& finding) {
     return finding_json(finding, snapshot.names(finding.nodes));
   });
@@ -201,7 +193,6 @@ std::string json_report(const Situation& situation, const Diagnosis& diagnosis, 
   json["not_checked"] = gaps_json(diagnosis.not_checked);
   json["processes"] =
       list_of(extras.processes, [&](const FoundProcess& found) { return process_json(snapshot, found); });
-  json["repairs"] = Json::array();
   for (const auto& [node, steps] : extras.repairs) {
     for (const RepairStep& step : steps)
       json["repairs"].push_back({{"node", snapshot.name(node)},
@@ -209,7 +200,7 @@ std::string json_report(const Situation& situation, const Diagnosis& diagnosis, 
                                  {"command", with_sudo(step)},
                                  {"applied", extras.applied}});
   }
-  add_history(extras.history, json);
+  if (extras.history != nullptr) add_history(*extras.history, json);
   json["seconds"] = std::round(snapshot.seconds * 1000) / 1000;
   return json_text(json);
 }
