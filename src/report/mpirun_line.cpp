@@ -80,7 +80,11 @@ std::string environment_words(const Situation& situation) {
   Strings removed;
   Strings set;
   for (const PlannedSetting& setting : for_mpi_jobs(situation.plan.at(nodes[0]).those(true))) {
-    (setting.value ? set : removed).push_back(setting.value ? assignment(setting) : "-u " + setting.name);
+    if (setting.value) {
+      set.push_back(assignment(setting));
+    } else {
+      removed.push_back("-u " + setting.name);
+    }
   }
   std::string cases;
   for (const NodeId node : nodes) {
@@ -102,6 +106,41 @@ std::string environment_words(const Situation& situation) {
   if (!cases.empty())
     text += " sh -c " + shell_quote("case $(uname -n) in " + cases + "esac; exec \"$@\"") + " sh";
   return text;
+}
+
+// For MPICH's and Intel MPI's launcher.
+std::string hydra_words(const Mpi& mpi, const Logins& logins, const std::string& head_address,
+                        const Strings& hosts) {
+  const char* variable =
+      mpi.product == "Intel MPI" ? "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS" : "HYDRA_LAUNCHER_EXTRA_ARGS";
+  const std::string ssh = logins.options.empty() ? "" : fmt::format("{}=\"{}\" ", variable, logins.options);
+  return fmt::format("{}{} -localhost {} -hosts {}", ssh, shell_quote(printable(mpi.launcher)), head_address,
+                     join(hosts, ","));
+}
+
+std::string open_mpi_words(const Situation& situation, const Logins& logins, const Strings& hosts) {
+  const Facts& head = situation.snapshot.facts(situation.fabric.nodes[0]);
+  const NodePlan& plan = situation.plan.at(situation.fabric.nodes[0]);
+  std::string line = shell_quote(printable(head.mpi->launcher));
+  if (head.system.user == "root") line += " --allow-run-as-root";
+  line += " --bind-to none";
+  if (!logins.options.empty()) line += fmt::format(" --mca plm_rsh_agent \"ssh {}\"", logins.options);
+  if (hosts.size() > 2)
+    line += head.mpi->major_version() < 5 ? " --mca plm_rsh_no_tree_spawn 1"
+                                          : " --prtemca plm_ssh_no_tree_spawn 1";
+  const PlannedSetting* daemons = plan.find("OMPI_MCA_oob_tcp_if_include");
+  if (daemons != nullptr && daemons->value)
+    line += " --mca oob_tcp_if_include " + shell_quote(printable(*daemons->value));
+  // Open MPI leaves the user's other settings behind on this node.
+  for (const Setting& setting : head.settings) {
+    const bool forwarded = setting.name.starts_with("OMPI_") || plan.find(setting.name) != nullptr;
+    if (setting.origin != kFromController || forwarded) continue;
+    // A value that held a secret is masked here, so mpirun takes it from the shell.
+    const std::string word =
+        contains(setting.value, "***") ? setting.name : setting.name + "=" + setting.value;
+    line += " -x " + shell_quote(printable(word));
+  }
+  return line + " -H " + join(hosts, ",");
 }
 
 }  // namespace
@@ -126,38 +165,17 @@ Result<SettingsText> mpirun_line(const Situation& situation, const Strings& comm
   const Logins logins = plan_logins(snapshot, NodeIds(nodes.begin() + 1, nodes.end()));
 
   std::string line = logins.preparation;
-  const std::string launcher = shell_quote(printable(head.mpi->launcher));
-  if (head.mpi->flavour == MpiFlavour::mpich) {
-    const char* variable = head.mpi->product == "Intel MPI" ? "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"
-                                                            : "HYDRA_LAUNCHER_EXTRA_ARGS";
-    if (!logins.options.empty()) line += fmt::format("{}=\"{}\" ", variable, logins.options);
-    line += fmt::format("{} -localhost {} -hosts {}", launcher, head_address, join(hosts, ","));
-  } else {
-    line += launcher + (head.system.user == "root" ? " --allow-run-as-root" : "") + " --bind-to none";
-    if (!logins.options.empty()) line += fmt::format(" --mca plm_rsh_agent \"ssh {}\"", logins.options);
-    if (nodes.size() > 2)
-      line += head.mpi->major_version() < 5 ? " --mca plm_rsh_no_tree_spawn 1"
-                                            : " --prtemca plm_ssh_no_tree_spawn 1";
-    const PlannedSetting* daemons = situation.plan.at(nodes[0]).find("OMPI_MCA_oob_tcp_if_include");
-    if (daemons != nullptr && daemons->value)
-      line += " --mca oob_tcp_if_include " + shell_quote(printable(*daemons->value));
-    // Open MPI leaves the user's other settings behind on this node.
-    for (const Setting& setting : head.settings) {
-      const bool forwarded =
-          setting.name.starts_with("OMPI_") || situation.plan.at(nodes[0]).find(setting.name) != nullptr;
-      // A value that held a secret is masked here, so mpirun takes it from the shell.
-      const std::string word =
-          contains(setting.value, "***") ? setting.name : setting.name + "=" + setting.value;
-      if (setting.origin == kFromController && !forwarded) line += " -x " + shell_quote(printable(word));
-    }
-    line += " -H " + join(hosts, ",");
-  }
+  line += head.mpi->flavour == MpiFlavour::mpich ? hydra_words(*head.mpi, logins, head_address, hosts)
+                                                 : open_mpi_words(situation, logins, hosts);
   line += fmt::format(" -n {}{}", ranks, environment_words(situation));
   for (const std::string& word : command) line += " " + shell_quote(word);
 
   SettingsText result{.text = line + "\n"};
   for (const PlannedSetting& setting : for_mpi_jobs(situation.plan.at(nodes[0]).settings))
     result.remarks.push_back(setting.name + ": " + setting.reason);
+  const bool differs_by_node =
+      any(nodes, [&](NodeId node) { return !for_mpi_jobs(situation.plan.at(node).those(false)).empty(); });
+  if (differs_by_node) append(result.remarks, namesake_warnings(situation, nodes));
   result.remarks.push_back(fmt::format("run this on {}{}", snapshot.name(nodes[0]),
                                        command.empty() ? ", with your program at its end" : ""));
   return result;

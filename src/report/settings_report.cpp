@@ -70,11 +70,28 @@ std::string assignment(const PlannedSetting& setting) {
   return setting.name + "=" + shell_quote(printable(setting.value.value_or("")));
 }
 
+Strings namesake_warnings(const Situation& situation, const NodeIds& nodes) {
+  std::map<std::string, NodeIds> by_host_name;
+  for (const NodeId node : nodes)
+    by_host_name[situation.snapshot.facts(node).identity.host_name].push_back(node);
+  Strings warnings;
+  for (const auto& [host_name, namesakes] : by_host_name) {
+    if (namesakes.size() < 2) continue;
+    warnings.push_back(
+        fmt::format("{} have the same host name, {}, so this gives them all the first one's settings; use "
+                    "allclear run, or "
+                    "env --node NAME on each",
+                    situation.names(namesakes), host_name));
+  }
+  return warnings;
+}
+
 SettingsText settings_report(const Situation& situation, const NodeIds& nodes, SettingsFormat format) {
   SettingsText result;
   if (format == SettingsFormat::shell) {
     result.text = nodes.size() == 1 ? shell_for_one(situation.plan.at(nodes[0]).settings)
                                     : shell_for_all(situation, nodes);
+    result.remarks = namesake_warnings(situation, nodes);
     return result;
   }
   const Strings texts = mapped(nodes, [&](NodeId node) {

@@ -17,6 +17,9 @@ struct SettingsText {
 // The planned settings of `nodes`, in any format but mpirun.
 SettingsText settings_report(const Situation& situation, const NodeIds& nodes, SettingsFormat format);
 
+// For a text that picks each node's settings by `uname -n`: a line for each name that several nodes have.
+Strings namesake_warnings(const Situation& situation, const NodeIds& nodes);
+
 // The word NAME=value, for a shell.
 std::string assignment(const PlannedSetting& setting);
 
