@@ -74,14 +74,14 @@ class Picture {
     }
     for (size_t i = 0; i < shown; ++i) {
       const bool first_of_role = i == 0 || segments[i].role != segments[i - 1].role;
-      page_.column(2).add(first_of_role ? name_of(segments[i].role) : "", Ink::bold).column(kIndent);
+      page_.column(2).add(first_of_role ? name_of(segments[i].role) : "", Ink::bold).column(kReportIndent);
       draw_segment(segments[i]);
     }
     if (shown < segments.size())
-      page_.column(kIndent).add(fmt::format("... and {} more", segments.size() - shown)).end_line();
+      page_.column(kReportIndent).add(fmt::format("... and {} more", segments.size() - shown)).end_line();
     for (const Rail& rail : situation_.fabric.chosen) {
       if (!rail.routed) continue;
-      page_.column(2).add("routed", Ink::bold).column(kIndent);
+      page_.column(2).add("routed", Ink::bold).column(kReportIndent);
       page_
           .paragraph(listed(mapped(rail.members,
                                    [&](const Endpoint& member) {
@@ -94,11 +94,15 @@ class Picture {
   }
 
  private:
-  static constexpr size_t kIndent = 14;
-
   [[nodiscard]] const char* wire(const Segment& segment) const {
     const bool fabric = segment.role == Network::fabric;
     return page_.look().unicode ? (fabric ? "═" : "─") : (fabric ? "=" : "-");
+  }
+
+  [[nodiscard]] const char* corner(const Segment& segment, bool last) const {
+    if (!page_.look().unicode) return "+";
+    if (segment.role == Network::fabric) return last ? "╚" : "╠";
+    return last ? "└" : "├";
   }
 
   static Ink ink(const Segment& segment) { return segment.role == Network::fabric ? Ink::plain : Ink::faint; }
@@ -108,7 +112,7 @@ class Picture {
     return node_first ? nodes + " " + branch.first : branch.first + " " + nodes;
   }
 
-  [[nodiscard]] bool fits(size_t width) const { return kIndent + width <= page_.look().width; }
+  [[nodiscard]] bool fits(size_t width) const { return kReportIndent + width <= page_.look().width; }
 
   // A cable takes one line where there is room, two with its label below, or else one for each end.
   void draw_segment(const Segment& segment) {
@@ -126,11 +130,10 @@ class Picture {
     if (one_line) append(parts, {label, repeated(wire(segment), 2 + label_width_ - display_width(label))});
     parts.push_back(end_text(branches[1], false));
     page_.add(join(parts, " "), ink(segment)).end_line();
-    if (!one_line) page_.column(kIndent + 2).paragraph(label, Ink::faint).end_line();
+    if (!one_line) page_.column(kReportIndent + 2).paragraph(label, Ink::faint).end_line();
   }
 
   void draw_branches(const Segment& segment) {
-    const bool fabric = segment.role == Network::fabric;
     const std::string kind =
         segment.nodes.size() == 2 ? "cable: " : "switch: " + counted(segment.nodes.size(), "node") + ", ";
     page_.paragraph(kind + label_of(situation_, segment), ink(segment)).end_line();
@@ -139,8 +142,8 @@ class Picture {
                   kMaxBranches);
     for (const std::string& branch : branches) {
       const bool last = &branch == &branches.back();
-      const char* corner = !page_.look().unicode ? "+" : fabric ? (last ? "╚" : "╠") : (last ? "└" : "├");
-      page_.column(kIndent + 1).add(corner + repeated(wire(segment), 2) + " ", ink(segment));
+      page_.column(kReportIndent + 1)
+          .add(corner(segment, last) + repeated(wire(segment), 2) + " ", ink(segment));
       page_.paragraph(branch, ink(segment)).end_line();
     }
   }

@@ -52,7 +52,7 @@ void draw_heat_map(const Situation& situation, Page& page) {
   const size_t room = std::max(page.look().width, left + kMinColumns) - left;
   const size_t cell = 2 * nodes.size() <= room ? 2 : 1;
 
-  page.column(2).add("all pairs", Ink::bold).column(14);
+  page.column(2).add("all pairs", Ink::bold).column(kReportIndent);
   page.paragraph("from each row to each column, in tenths of " + format_bit_rate(fastest) +
                  "; # is all of it, and X failed")
       .end_line();

@@ -93,6 +93,12 @@ void write_jobs(const inspect::Judgement& judgement, Page& page) {
   for (const NotChecked& gap :
        std::span(judgement.not_checked).first(std::min(judgement.not_checked.size(), kMaxShownGaps)))
     page.column(2).paragraph(fmt::format("Not checked: {} ({}).", gap.what, gap.why), Ink::faint).end_line();
+  if (judgement.not_checked.size() > kMaxShownGaps) {
+    const size_t hidden = judgement.not_checked.size() - kMaxShownGaps;
+    page.column(2)
+        .add(fmt::format("Not checked: {} more, which --json lists.", hidden), Ink::faint)
+        .end_line();
+  }
   page.gap();
 }
 
@@ -107,7 +113,8 @@ std::string inspection_report(const inspect::Judgement& judgement, const Diagnos
   const std::array inks = {Ink::good, Ink::warning, Ink::bad, Ink::warning};
   page.column(2).add(upper(name_of(judgement.verdict)), inks[static_cast<size_t>(judgement.verdict)]);
   const Snapshot& cluster = judgement.inspection.cluster;
-  page.add(fmt::format(" ({:.1f} s, {}). {}", cluster.seconds, date_in_words(cluster.date),
+  const std::string date = date_in_words(cluster.date);
+  page.add(fmt::format(" ({:.1f} s, {}). {}", cluster.seconds, date.empty() ? "date unknown" : date,
                        closing_words(judgement)))
       .end_line();
   return page.text();

@@ -31,9 +31,12 @@ std::string as_markdown(const std::vector<Section>& sections) {
   for (const Section& section : sections) {
     if (section.rows.empty()) continue;
     text += "**" + escaped(section.title) + "**\n\n";
-    for (const std::string& row : section.is_code ? Strings{} : section.rows)
-      text += "- " + escaped(row) + "\n";
-    text += section.is_code ? fenced(section.rows) : "\n";
+    if (section.is_code) {
+      text += fenced(section.rows);
+      continue;
+    }
+    for (const std::string& row : section.rows) text += "- " + escaped(row) + "\n";
+    text += "\n";
   }
   return text;
 }

@@ -13,11 +13,12 @@ std::string healthy_hostfile(const Assessment& assessment) {
   for (const NodeId node : healthy) {
     const Host& host = situation.snapshot.nodes[node].host;
     const int devices = situation.snapshot.facts(node).accelerators();
-    if (host.access.kubectl) text += "pod/";
-    if (!host.user.empty()) text += host.user + "@";
-    text += host.address ? host.address->text() : host.name;
-    text += " slots=" + std::to_string(host.slots.value_or(std::max(devices, 1)));
-    text += host.ssh_port ? " port=" + std::to_string(*host.ssh_port) + "\n" : "\n";
+    std::string line = host.access.kubectl ? "pod/" : "";
+    if (!host.user.empty()) line += host.user + "@";
+    line += host.address ? host.address->text() : host.name;
+    line += " slots=" + std::to_string(host.slots.value_or(std::max(devices, 1)));
+    if (host.ssh_port) line += " port=" + std::to_string(*host.ssh_port);
+    text += printable(line) + "\n";
   }
   return text;
 }

@@ -64,7 +64,8 @@ Page& Page::add(std::string_view text, Ink ink) {
 }
 
 Page& Page::column(size_t position) {
-  return add(std::string(position > column_ ? position - column_ : column_ > 0 ? 1 : 0, ' '));
+  if (position > column_) return add(std::string(position - column_, ' '));
+  return add(column_ > 0 ? " " : "");
 }
 
 Page& Page::paragraph(std::string_view text, Ink ink) {

@@ -6,6 +6,9 @@
 
 namespace allclear {
 
+// Where the text of a check's report starts, behind its labels.
+inline constexpr size_t kReportIndent = 14;
+
 enum class Ink { plain, bold, faint, good, warning, bad };
 
 struct Look {
@@ -24,7 +27,7 @@ class Page {
   explicit Page(Look look) : look_(look) {}
 
   Page& add(std::string_view text, Ink ink = Ink::plain);
-  // Pads with spaces up to a column.
+  // Pads with spaces up to a column, or adds one space if the line is past it.
   Page& column(size_t position);
   // Wraps at spaces, and indents further lines to where this one began.
   Page& paragraph(std::string_view text, Ink ink = Ink::plain);
@@ -41,6 +44,7 @@ class Page {
   size_t column_ = 0;
 };
 
+// In characters, and not in bytes.
 size_t display_width(std::string_view text);
 
 }  // namespace allclear

@@ -9,9 +9,12 @@ namespace {
 
 std::string format_age(double seconds) {
   const auto whole = static_cast<int64_t>(seconds);
-  if (whole < 120) return fmt::format("{} s", whole);
-  if (whole < 7200) return fmt::format("{} min", whole / 60);
-  return whole < 172800 ? fmt::format("{} h", whole / 3600) : fmt::format("{} d", whole / 86400);
+  constexpr int64_t kMinute = 60;
+  constexpr int64_t kHour = 60 * kMinute;
+  constexpr int64_t kDay = 24 * kHour;
+  if (whole < 2 * kMinute) return fmt::format("{} s", whole);
+  if (whole < 2 * kHour) return fmt::format("{} min", whole / kMinute);
+  return whole < 2 * kDay ? fmt::format("{} h", whole / kHour) : fmt::format("{} d", whole / kDay);
 }
 
 }  // namespace

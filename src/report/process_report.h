@@ -5,6 +5,7 @@
 
 namespace allclear {
 
+// The table of `clean`. Below each process, a line says why it is left over or kept.
 void write_processes(const Snapshot& snapshot, const std::vector<FoundProcess>& processes, Page& page);
 
 struct CleaningTally {

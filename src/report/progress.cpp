@@ -11,6 +11,7 @@ namespace allclear {
 namespace {
 
 constexpr double kLongSeconds = 2;
+constexpr size_t kRoomForClock = 16;
 
 }  // namespace
 
@@ -22,18 +23,21 @@ void Progress::show(const std::string& activity) {
   if (std::exchange(activity_, activity) != activity) since_ = now();
   const double seconds = now() - since_;
   if (!terminal_) {
-    if (activity.empty() || seconds < kLongSeconds || std::exchange(shown_, activity) == activity) return;
+    if (activity.empty() || seconds < kLongSeconds || shown_ == activity) return;
+    shown_ = activity;
     (void)write_all(STDERR_FILENO, fmt::format("allclear: {}...\n", printable(activity)));
     return;
   }
   const std::string clock = seconds < kLongSeconds ? "" : fmt::format(" {} s", static_cast<int>(seconds));
   const std::string line =
-      activity.empty() ? ""
-                       : fmt::format("  {}...{}", printable(activity.substr(0, look_.width - 16)), clock);
+      activity.empty()
+          ? ""
+          : fmt::format("  {}...{}", printable(activity.substr(0, look_.width - kRoomForClock)), clock);
   if (line == shown_) return;
   // Spaces instead of an escape sequence, which NO_COLOR users may not want either.
   const std::string blank(shown_.size(), ' ');
-  (void)write_all(STDERR_FILENO, "\r" + blank + "\r" + (shown_ = line));
+  shown_ = line;
+  (void)write_all(STDERR_FILENO, "\r" + blank + "\r" + line);
 }
 
 }  // namespace allclear

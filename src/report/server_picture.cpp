@@ -9,7 +9,6 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kPictureIndent = 14;
 constexpr size_t kMaxKindsOfNode = 3;
 
 // "rail 2", or why the job doesn't use the port.
@@ -50,7 +49,11 @@ Strings rows_of_server(const Situation& situation, NodeId node, const char* wire
   for (const RdmaPort& port : facts.rdma) {
     const auto gpu = gpu_beside(places, port);
     const bool is_for_jobs = gpu && !is_outclassed(facts, port) && !manages_nvswitches(port);
-    (is_for_jobs ? beside[places[*gpu].address] : others).push_back(&port);
+    if (is_for_jobs) {
+      beside[places[*gpu].address].push_back(&port);
+    } else {
+      others.push_back(&port);
+    }
   }
   Strings rows;
   for (const Gpu& gpu : facts.gpus.devices) {
@@ -98,19 +101,19 @@ void draw_servers(const Situation& situation, Page& page) {
   page.column(2).add("gpus", Ink::bold);
   const Strings& usual = kinds[0].second;
   for (size_t i = 0; i < std::min(kinds.size(), kMaxKindsOfNode); ++i) {
-    page.column(kPictureIndent)
+    page.column(kReportIndent)
         .paragraph(situation.names(kinds[i].first) + (i == 0 ? ":" : ", where it differs:"))
         .end_line();
     for (const std::string& row : kinds[i].second) {
-      if (i == 0 || !has(usual, row)) page.column(kPictureIndent + 1).paragraph(row).end_line();
+      if (i == 0 || !has(usual, row)) page.column(kReportIndent + 1).paragraph(row).end_line();
     }
   }
   if (kinds.size() > kMaxKindsOfNode)
-    page.column(kPictureIndent)
+    page.column(kReportIndent)
         .add("... and " + counted(kinds.size() - kMaxKindsOfNode, "more kind"))
         .end_line();
   if (const std::string speed = speed_within_nodes(situation); !speed.empty())
-    page.column(kPictureIndent).add(speed).end_line();
+    page.column(kReportIndent).add(speed).end_line();
   page.gap();
 }
 

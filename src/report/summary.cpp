@@ -15,6 +15,7 @@ namespace allclear {
 namespace {
 
 constexpr size_t kMaxGroups = 6;
+constexpr size_t kMaxGapRows = 12;
 
 using Groups = std::vector<std::pair<std::string, NodeIds>>;
 
@@ -31,6 +32,11 @@ Groups group_nodes(const NodeIds& nodes, Describe describe) {
     groups[place].second.push_back(node);
   }
   return groups;
+}
+
+Strings rows_of_groups(const Situation& situation, const Groups& groups) {
+  const auto row_of = [&](const auto& group) { return situation.names(group.second) + ": " + group.first; };
+  return first_few(mapped(groups, row_of), kMaxGroups);
 }
 
 std::string describe_node(const Snapshot& snapshot, NodeId node) {
@@ -53,9 +59,7 @@ Strings node_rows(const Situation& situation) {
   const Snapshot& snapshot = situation.snapshot;
   const Groups groups =
       group_nodes(situation.fabric.nodes, [&](NodeId node) { return describe_node(snapshot, node); });
-  Strings rows = first_few(
-      mapped(groups, [&](const auto& group) { return situation.names(group.second) + ": " + group.first; }),
-      kMaxGroups);
+  Strings rows = rows_of_groups(situation, groups);
   Strings aliases;
   for (const Node& node : snapshot.nodes) {
     for (const Alias& alias : node.aliases)
@@ -78,9 +82,7 @@ Strings program_rows(const Situation& situation) {
     }
     return join(parts, "; ");
   });
-  return first_few(
-      mapped(groups, [&](const auto& group) { return situation.names(group.second) + ": " + group.first; }),
-      kMaxGroups);
+  return rows_of_groups(situation, groups);
 }
 
 // Many rails are summed up by the slowest and the fastest.
@@ -161,11 +163,7 @@ Strings setting_rows(const Situation& situation) {
   };
   Strings rows = lines_of(nodes[0], true);
   const Groups groups = group_nodes(nodes, [&](NodeId node) { return join(lines_of(node, false), " "); });
-  append(
-      rows,
-      first_few(mapped(groups,
-                       [&](const auto& group) { return situation.names(group.second) + ": " + group.first; }),
-                kMaxGroups));
+  append(rows, rows_of_groups(situation, groups));
   rows.push_back("for all libraries, to paste: allclear env " + situation.host_arguments(nodes));
   return rows;
 }
@@ -237,10 +235,11 @@ std::string describe_measurement(const Measurement& measured, bool verified) {
 std::string describe_ceiling(const Situation& situation, const Measurement& measured) {
   const Ceiling ceiling = find_ceiling(situation.snapshot, situation.fabric, measured);
   if (!ceiling.gigabytes) return "Speed not judged: " + ceiling.basis + ".";
-  const char* judgement = !ceiling.least_share
-                              ? "At this size, or for this collective, that is no measure of health."
-                          : ceiling.is_missed_by(measured) ? "That is too little."
-                                                           : "That is healthy.";
+  const char* judgement =
+      !ceiling.least_share
+          ? "At this size, for this collective or on this hardware, that is no measure of health."
+      : ceiling.is_missed_by(measured) ? "That is too little."
+                                       : "That is healthy.";
   return fmt::format("{:.0f}% of the {} GB/s of {}. {}", ceiling.share_of(measured) * 100,
                      format_figure(*ceiling.gigabytes), ceiling.basis, judgement);
 }
@@ -270,7 +269,7 @@ Summary summarise(const Assessment& assessment, const History* history) {
   summary.remarks.push_back(
       {"not checked", first_few(mapped(assessment.diagnosis.not_checked,
                                        [](const NotChecked& gap) { return gap.what + ": " + gap.why; }),
-                                12)});
+                                kMaxGapRows)});
   return summary;
 }
 

@@ -25,6 +25,7 @@ struct Summary {
 // `history` is null without a baseline.
 Summary summarise(const Assessment& assessment, const History* history);
 
+// "NCCL 2.28.9 over RDMA on the fabric: 22.1 GB/s bus bandwidth, 2 ranks, 64 MiB, values correct"
 std::string describe_measurement(const Measurement& measured, bool verified = true);
 // The share that it reaches, or why that is unknown.
 std::string describe_ceiling(const Situation& situation, const Measurement& measured);

@@ -90,8 +90,10 @@ Drawing cabling_drawing(const Assessment& assessment) {
       canvas.text({x_of(i) + 6, y_of(row) - 8}, columns[i].ports.at(row));
     }
     const bool switched = segments[row].nodes.size() > 2;
-    if (switched) wire.push_back({labels - 16, y_of(row)});
-    if (switched) canvas.box({labels - 24, y_of(row) - 6}, {16, 12}, style, "a switch");
+    if (switched) {
+      wire.push_back({labels - 16, y_of(row)});
+      canvas.box({labels - 24, y_of(row) - 6}, {16, 12}, style, "a switch");
+    }
     canvas.line(wire, style);
     const std::string label = label_of(situation, segments[row]);
     canvas.text({labels, y_of(row) - 4},
@@ -103,7 +105,7 @@ Drawing cabling_drawing(const Assessment& assessment) {
   }
   return {
       canvas.svg({labels + static_cast<double>(longest_label) * Canvas::kLetterWidth, y_of(rows - 1) + 20}),
-      std::string("Ports on one line hear each other without a router. A finding names the nodes in red.") +
+      std::string("Ports on one line hear each other without a router. Nodes that a finding names are red.") +
           (cut ? " Only a part is shown." : "")};
 }
 

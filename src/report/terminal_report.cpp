@@ -9,15 +9,19 @@
 namespace allclear {
 namespace {
 
-constexpr size_t kIndent = 14;
 constexpr size_t kFixIndent = 9;
 constexpr size_t kLongestManualRepair = 160;
 
 void write_sections(Page& page, const std::vector<Section>& sections) {
   for (const Section& section : sections) {
     for (const std::string& row : section.rows) {
-      page.column(2).add(&row == section.rows.data() ? section.title : "", Ink::bold).column(kIndent);
-      (section.is_code ? page.add(row) : page.paragraph(row)).end_line();
+      page.column(2).add(&row == section.rows.data() ? section.title : "", Ink::bold).column(kReportIndent);
+      if (section.is_code) {
+        page.add(row);
+      } else {
+        page.paragraph(row);
+      }
+      page.end_line();
     }
   }
   page.gap();
