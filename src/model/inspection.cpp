@@ -18,7 +18,6 @@ namespace {
 
 constexpr size_t kMaxInspectionBytes = size_t{1} << 30;
 constexpr int kMaxSamples = 100'000;
-constexpr int kMaxJobRanks = 1 << 20;
 constexpr int64_t kMaxCount = int64_t{1} << 44;
 constexpr double kMaxSeconds = 1e10;
 

@@ -7,6 +7,8 @@ namespace allclear {
 
 // A look is cut into this many equal periods, so that what lasts can be told from what happened once.
 inline constexpr size_t kPeriods = 6;
+// A greater rank or size is not believed.
+inline constexpr int kMaxJobRanks = 1 << 20;
 
 struct CodeFrame {
   std::string function;
@@ -213,6 +215,7 @@ struct Inspection {
 // Whether all indexes are in range, and all counts and times are sane.
 bool is_sound(const NodeLook& look);
 
+// Refuses a file of another format, or one that is not sound.
 Result<Inspection> parse_inspection(std::string_view text);
 Result<Inspection> load_inspection(const std::string& path);
 Status save_inspection(Inspection inspection, const std::string& path);

@@ -44,7 +44,7 @@ std::set<std::string> files_in_use() {
   std::set<std::string> files;
   std::map<std::string, TcpTable> tables;
   for (const ProcessEntry& entry : list_processes()) {
-    for (const Mapping& mapping : read_mappings(entry.pid)) files.insert(mapping.path);
+    for (const Region& region : read_regions(entry.pid)) files.insert(region.path);
     for (const auto& file : read_details(entry, tables).open_files) files.insert(file.second);
   }
   return files;
@@ -67,11 +67,11 @@ Status run_end_task(Control& control) {
   if (!request) return request.error();
   signal_and_wait(request->processes, SIGTERM, kPoliteSeconds);
   signal_and_wait(filtered(request->processes, is_running), SIGKILL, kKillSeconds);
-  return control.send(EndReport{.survivors = mapped(filtered(request->processes, is_running),
-                                                    [](const JobProcess& process) {
-                                                      return Survivor{process.pid, why_it_survives(process)};
-                                                    }),
-                                .removed_files = remove_shared_memory(request->processes)});
+  EndReport report;
+  for (const JobProcess& process : filtered(request->processes, is_running))
+    report.survivors.push_back({process.pid, why_it_survives(process)});
+  report.removed_files = remove_shared_memory(request->processes);
+  return control.send(report);
 }
 
 }  // namespace allclear

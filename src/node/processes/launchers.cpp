@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <span>
+
 #include "base/files.h"
 #include "base/lists.h"
 
@@ -38,14 +40,12 @@ bool adopts_orphans(const ProcessDetails& process) {
 }
 
 bool is_torchrun(const ProcessDetails& process) {
-  const Strings& words = process.arguments;
-  if (words.empty() || !process.executable.starts_with("python")) return false;
-  return std::any_of(words.begin(), words.begin() + static_cast<ptrdiff_t>(std::min<size_t>(words.size(), 5)),
-                     [](const std::string& word) {
-                       return has(Strings{"torchrun", "torch.distributed.run", "torch.distributed.launch",
-                                          "accelerate", "deepspeed"},
-                                  base_name(word));
-                     });
+  constexpr std::array kNames = {"torchrun", "torch.distributed.run", "torch.distributed.launch",
+                                 "accelerate", "deepspeed"};
+  constexpr size_t kLeadingWords = 5;  // The interpreter, its options, and the script or module.
+  const auto leading = std::span(process.arguments).first(std::min(process.arguments.size(), kLeadingWords));
+  return process.executable.starts_with("python") &&
+         any(leading, [&](const std::string& word) { return has(kNames, base_name(word)); });
 }
 
 bool could_launch(const ProcessDetails& process, std::string_view launcher) {
@@ -172,9 +172,9 @@ const ProcessDetails* LauncherTracer::starter_of(const ProcessDetails& process, 
   for (size_t depth = 0; ancestor != processes_.end() && depth < kDeepestAncestry; ++depth) {
     const ProcessDetails& found = ancestor->second;
     // In a container, process 1 may be the launcher or a script that calls torchrun's code.
-    const bool may_launch = could_launch(found, marks.launcher) ||
-                            (marks.launcher == kTorch && found.executable.starts_with("python") &&
-                             !is_one_of(found, std::array{"init"}));
+    const bool may_launch =
+        could_launch(found, marks.launcher) ||
+        (marks.launcher == kTorch && found.executable.starts_with("python") && found.entry.name != "init");
     if (!marks.could_be(marks_of(found))) {
       return adopts_orphans(found) && !may_launch ? nullptr : &found;
     }
@@ -242,8 +242,8 @@ bool LauncherTracer::is_detached(const ProcessDetails& process, const Marks& mar
     if (!has_parent_in_job) break;
     top = &parent->second;
   }
-  const bool is_in_mpi = any(read_mappings(top->entry.pid), [](const Mapping& mapping) {
-    return base_name(mapping.path).starts_with("libmpi");
+  const bool is_in_mpi = any(read_regions(top->entry.pid), [](const Region& region) {
+    return base_name(region.path).starts_with("libmpi");
   });
   if (is_in_mpi) return false;
   if (top->entry.group != top->entry.pid) return true;

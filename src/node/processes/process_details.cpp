@@ -12,7 +12,11 @@
 namespace allclear {
 namespace {
 
-constexpr std::string_view kNul("\0", 1);
+// The kernel's numbers for TCP's states, as its tables print them.
+constexpr std::string_view kEstablished = "01";
+constexpr std::string_view kSynSent = "02";
+constexpr std::string_view kSynReceived = "03";
+constexpr std::string_view kListen = "0A";
 
 // "0100007F:0016": the address is printed as 32-bit numbers in the machine's byte order.
 IpAddress address_in(std::string_view endpoint) {
@@ -30,9 +34,9 @@ int port_in(std::string_view endpoint) {
 
 // One that is still connecting counts as connected: its peer may yet answer.
 TcpSocket::State state_named(const std::string& code) {
-  if (code == "0A") return TcpSocket::State::listening;
-  return code == "01" || code == "02" || code == "03" ? TcpSocket::State::connected
-                                                      : TcpSocket::State::closed;
+  if (code == kListen) return TcpSocket::State::listening;
+  const bool is_connected = code == kEstablished || code == kSynSent || code == kSynReceived;
+  return is_connected ? TcpSocket::State::connected : TcpSocket::State::closed;
 }
 
 }  // namespace
@@ -43,9 +47,14 @@ std::vector<TcpSocket> read_tcp_sockets(pid_t pid) {
     for (const std::string& line : lines(read_file(fmt::format("/proc/{}/net/{}", pid, file)).value_or(""))) {
       const Strings fields = words(line);
       if (fields.size() < 10 || !fields[0].ends_with(':')) continue;
-      sockets.push_back({state_named(fields[3]), port_in(fields[1]), address_in(fields[2]),
-                         port_in(fields[2]), address_in(fields[1]), fields[3] == "01", fields[3] == "03",
-                         fields[9]});
+      sockets.push_back({.state = state_named(fields[3]),
+                         .local_port = port_in(fields[1]),
+                         .remote = address_in(fields[2]),
+                         .remote_port = port_in(fields[2]),
+                         .local = address_in(fields[1]),
+                         .established = fields[3] == kEstablished,
+                         .half_open = fields[3] == kSynReceived,
+                         .inode = fields[9]});
     }
   }
   return sockets;
@@ -60,12 +69,12 @@ TcpTable read_tcp_table(pid_t pid) {
 ProcessDetails read_details(const ProcessEntry& entry, std::map<std::string, TcpTable>& tables) {
   const std::string directory = fmt::format("/proc/{}/", entry.pid);
   ProcessDetails details{.entry = entry,
-                         .arguments = split(read_file(directory + "cmdline").value_or(""), kNul)};
+                         .arguments = zero_separated(read_file(directory + "cmdline").value_or(""))};
   // The directory's owner is root for a process that has made itself undumpable, so status is asked.
   const std::string status = read_file(directory + "status").value_or("");
-  const Strings uids = words(after(status, "\nUid:").substr(0, 16));
+  const Strings uids = words(status_field(status, "Uid"));
   details.uid = static_cast<uid_t>(parse_integer(uids.empty() ? "" : uids[0]).value_or(0));
-  const std::string ignored_signals(after(status, "\nSigIgn:").substr(0, 20));
+  const std::string ignored_signals = status_field(status, "SigIgn");
   details.ignores_hangup = (std::strtoull(ignored_signals.c_str(), nullptr, 16) & 1U << (SIGHUP - 1U)) != 0;
   const std::string executable = link_target(directory + "exe");
   details.executable =
@@ -74,7 +83,7 @@ ProcessDetails read_details(const ProcessEntry& entry, std::map<std::string, Tcp
   const auto environment = read_file(directory + "environ");
   details.readable = static_cast<bool>(environment);
   if (!details.readable) return details;
-  details.environment = parse_environment(split(*environment, kNul));
+  details.environment = parse_environment(zero_separated(*environment));
   details.pid_namespace = link_target(directory + "ns/pid");
   details.network_namespace = link_target(directory + "ns/net");
   if (!tables.contains(details.network_namespace))
@@ -90,17 +99,27 @@ ProcessDetails read_details(const ProcessEntry& entry, std::map<std::string, Tcp
   return details;
 }
 
-std::vector<Mapping> read_mappings(pid_t pid) {
-  std::vector<Mapping> mappings;
+std::vector<Region> read_regions(pid_t pid) {
+  std::vector<Region> regions;
+  // "start-end rwxp offset device inode path"
   for (const std::string& line : lines(read_file(fmt::format("/proc/{}/maps", pid)).value_or(""))) {
-    const size_t path = line.find('/');
-    if (path == std::string::npos) continue;
-    mappings.push_back({.start = std::strtoull(line.c_str(), nullptr, 16),
-                        .end = std::strtoull(line.c_str() + line.find('-') + 1, nullptr, 16),
-                        .shared_and_writable = contains(line.substr(0, path), " rw-s "),
-                        .path = line.substr(path)});
+    const std::string_view permissions = after(line, " ").substr(0, 4);
+    if (permissions.size() < 4) continue;
+    const size_t path = line.find_first_of("/[");
+    regions.push_back({.start = std::strtoull(line.c_str(), nullptr, 16),
+                       .end = std::strtoull(line.c_str() + line.find('-') + 1, nullptr, 16),
+                       .writable = permissions[1] == 'w',
+                       .shared = permissions[3] == 's',
+                       .path = path == std::string::npos ? "" : line.substr(path)});
   }
-  return mappings;
+  return regions;
+}
+
+Strings zero_separated(std::string_view text) { return split(text, std::string_view("\0", 1)); }
+
+std::string status_field(std::string_view status, std::string_view key) {
+  const std::string_view rest = after(status, fmt::format("\n{}:", key));
+  return std::string(trim(rest.substr(0, rest.find('\n'))));
 }
 
 double ticks_to_seconds(int64_t ticks) {

@@ -43,13 +43,21 @@ struct ProcessDetails {
 // Of one process, with a table for its network namespace taken from `tables`, or added to it.
 ProcessDetails read_details(const ProcessEntry& entry, std::map<std::string, TcpTable>& tables);
 
-struct Mapping {
+// A line of /proc/PID/maps.
+struct Region {
   uint64_t start = 0;
   uint64_t end = 0;
-  bool shared_and_writable = false;
-  std::string path;
+  bool writable = false;
+  bool shared = false;
+  std::string path;  // Or a name such as [heap]. Empty for anonymous memory.
 };
-std::vector<Mapping> read_mappings(pid_t pid);
+// By address. None if the process may not be read.
+std::vector<Region> read_regions(pid_t pid);
+
+// The entries of a file such as cmdline or environ.
+Strings zero_separated(std::string_view text);
+// A line of /proc/PID/status, after its key.
+std::string status_field(std::string_view status, std::string_view key);
 
 double ticks_to_seconds(int64_t ticks);
 double seconds_since_start(const ProcessEntry& entry);

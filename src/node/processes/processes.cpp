@@ -52,17 +52,26 @@ bool made_within([[maybe_unused]] const std::string& path, [[maybe_unused]] doub
 #endif
 }
 
-// Theirs: named as a communication library names its own, or made during their life and used as shared
-// memory. A data set that they only read, or a log that they write, is not.
+// The link's own mode tells how the file was opened.
+bool is_open_to_read_and_write(pid_t pid, int descriptor) {
+  constexpr mode_t kBoth = S_IRUSR | S_IWUSR;
+  struct stat link {};
+  return lstat(fmt::format("/proc/{}/fd/{}", pid, descriptor).c_str(), &link) == 0 &&
+         (link.st_mode & kBoth) == kBoth;
+}
+
+// Theirs: what they both read and write, if it is named as a communication library names its own, or was made
+// during their life and is mapped. A data set that they only read, or a log that they write, is not,
+// whatever its name.
 Strings own_shared_memory(const ProcessDetails& process) {
   Strings files;
-  const auto consider = [&](const std::string& path, bool as_memory) {
+  const auto consider = [&](const std::string& path, bool is_mapped) {
     struct stat status {};
     if (directory_of(path) != "/dev/shm" || lstat(path.c_str(), &status) != 0 || status.st_uid != process.uid)
       return;
     const bool by_name =
         any(kLibraryFiles, [&](const char* prefix) { return base_name(path).starts_with(prefix); });
-    if (by_name || (as_memory && made_within(path, seconds_since_start(process.entry))))
+    if (by_name || (is_mapped && made_within(path, seconds_since_start(process.entry))))
       add_once(files, path);
   };
   // In a container with a /dev/shm of its own, the same names would be other files.
@@ -71,9 +80,12 @@ Strings own_shared_memory(const ProcessDetails& process) {
   const std::string seen_by_it = fmt::format("/proc/{}/root/dev/shm", process.entry.pid);
   if (stat("/dev/shm", &ours) != 0 || stat(seen_by_it.c_str(), &theirs) != 0 || ours.st_dev != theirs.st_dev)
     return files;
-  for (const Mapping& mapping : read_mappings(process.entry.pid))
-    consider(mapping.path, mapping.shared_and_writable);
-  for (const auto& file : process.open_files) consider(file.second, false);
+  for (const Region& region : read_regions(process.entry.pid)) {
+    if (region.shared && region.writable) consider(region.path, true);
+  }
+  for (const auto& [descriptor, path] : process.open_files) {
+    if (is_open_to_read_and_write(process.entry.pid, descriptor)) consider(path, false);
+  }
   return files;
 }
 
@@ -91,13 +103,14 @@ std::string script_of(const ProcessDetails& process) {
   return "";
 }
 
-// The kernel's name for a process is cut to 15 characters.
 bool is_called(const ProcessDetails& process, const std::string& name) {
+  constexpr size_t kKernelNameBytes = 15;  // A name this long may have been cut.
   if (name == "ray" && is_part_of_ray(process)) return true;
   const std::string script = script_of(process);
   if (name == "torchrun" && (script == "torch.distributed.run" || script == "torch.distributed.launch"))
     return true;
-  return process.executable == name || script == name || (name.size() < 15 && process.entry.name == name) ||
+  return process.executable == name || script == name ||
+         (name.size() < kKernelNameBytes && process.entry.name == name) ||
          (!process.arguments.empty() && base_name(process.arguments[0]) == name);
 }
 
@@ -177,7 +190,7 @@ ProcessSurvey look_at_processes(const ProcessRequest& request) {
   for (const auto& [pid, process] : processes) {
     const bool kernel_thread = process.arguments.empty();
     if (own.contains(pid) || kernel_thread) continue;
-    survey.unreadable += !process.readable && process.uid != geteuid() && process.uid != 0 ? 1 : 0;
+    if (!process.readable && process.uid != geteuid() && process.uid != 0) ++survey.unreadable;
     const Lineage& lineage = lineages.at(pid);
     JobProcess found = describe(process, lineage, request);
     const bool has_parent =

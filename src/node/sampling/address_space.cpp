@@ -1,7 +1,5 @@
 #include "node/sampling/address_space.h"
 
-#include <cstdlib>
-
 #include "base/files.h"
 #include "base/lists.h"
 #include "node/survey/elf_file.h"
@@ -37,18 +35,8 @@ Address dynamic_symbol(const ElfFile& file, const Elf64_Ehdr& header, std::strin
 }  // namespace
 
 AddressSpace::AddressSpace(pid_t pid)
-    : pid_(pid), executable_(link_target(fmt::format("/proc/{}/exe", pid))) {
-  // "start-end rwxp offset device inode path"
-  for (const std::string& line : lines(read_file(fmt::format("/proc/{}/maps", pid)).value_or(""))) {
-    const std::string_view permissions = after(line, " ");
-    if (permissions.size() < 6) continue;
-    const size_t path = line.find_first_of("/[");
-    const Region region{.start = std::strtoull(line.c_str(), nullptr, 16),
-                        .end = std::strtoull(after(line, "-").data(), nullptr, 16),
-                        .writable = permissions[1] == 'w',
-                        .shared = permissions[3] == 's',
-                        .path = path == std::string::npos ? "" : line.substr(path)};
-    regions_.push_back(region);
+    : pid_(pid), executable_(link_target(fmt::format("/proc/{}/exe", pid))), regions_(read_regions(pid)) {
+  for (const Region& region : regions_) {
     if (region.shared || (!region.path.starts_with('/') && region.path != "[vdso]")) continue;
     if (!modules_.empty() && modules_.back().path == region.path) {
       modules_.back().end = region.end;

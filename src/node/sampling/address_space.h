@@ -3,17 +3,10 @@
 #include <vector>
 
 #include "base/environment.h"
+#include "node/processes/process_details.h"
 #include "node/sampling/process_memory.h"
 
 namespace allclear {
-
-struct Region {
-  Address start = 0;
-  Address end = 0;
-  bool writable = false;
-  bool shared = false;
-  std::string path;  // Empty for anonymous memory.
-};
 
 // An executable or a library, with all its regions.
 struct Module {

@@ -18,7 +18,6 @@ constexpr std::array kBackends = {
 constexpr size_t kSearchedStackBytes = size_t{8} << 10;
 constexpr size_t kMaxSearchedThreads = 512;
 constexpr size_t kTableHeaderBytes = 16;
-constexpr int kMaxGroupSize = 1 << 20;
 
 // The start of c10d::Backend.
 struct BackendObject {
@@ -34,7 +33,7 @@ std::optional<GroupMembership> group_on_stack(const ProcessMemory& memory, Addre
     const auto object = memory.read<BackendObject>(field_at<Address>(stack, at));
     if (!object || object->virtual_table != table + kTableHeaderBytes) continue;
     const GroupMembership found = object->membership;
-    if (found.rank >= 0 && found.rank < found.size && found.size <= kMaxGroupSize) return found;
+    if (found.rank >= 0 && found.rank < found.size && found.size <= kMaxJobRanks) return found;
   }
   return std::nullopt;
 }

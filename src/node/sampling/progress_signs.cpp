@@ -6,7 +6,7 @@
 #include "base/descriptor.h"
 #include "base/files.h"
 #include "base/lists.h"
-#include "node/sampling/thread_files.h"
+#include "node/processes/process_details.h"
 
 namespace allclear {
 namespace {
@@ -16,6 +16,7 @@ constexpr int64_t kMinUnattributedBytes = int64_t{128} << 10;
 constexpr std::array kNoDataFiles = {"/dev/", "/proc/", "/sys/", "/memfd:"};
 constexpr size_t kMaxHashedBytes = size_t{8} << 20;
 constexpr size_t kMaxPagesOfRegion = 16384;
+constexpr uint64_t kPagePresent = uint64_t{1} << 63;  // In an entry of pagemap.
 
 bool is_data_file(const std::string& path) {
   const bool is_special = any(kNoDataFiles, [&](const char* prefix) { return path.starts_with(prefix); });
@@ -70,7 +71,7 @@ std::optional<uint64_t> hash_shared_memory(pid_t pid, const AddressSpace& space,
     if (pread(page_map.get(), pages.data(), pages.size() * sizeof pages[0], offset) <= 0) continue;
     for (size_t page = 0; page < pages.size() && content.size() < kMaxHashedBytes; ++page) {
       // Reading a page that the job has never touched would allocate it.
-      const bool is_present = pages[page] >> 63U != 0;
+      const bool is_present = (pages[page] & kPagePresent) != 0;
       if (is_present) content += memory.bytes(region.start + page * page_bytes, page_bytes);
     }
   }

@@ -20,7 +20,6 @@ constexpr std::array kWrappers = {"sh",   "bash",     "dash", "zsh",         "tc
                                   "sudo", "allclear", "pixi", "singularity", "starter", "tee"};
 constexpr std::array kDeviceLibraries = {"libnccl.so", "librccl.so", "libhccl.so", "libnvshmem_host.so"};
 constexpr std::array kDeviceFiles = {"/dev/nvidia-uvm", "/dev/kfd", "/dev/davinci"};
-constexpr std::array kTitles = {"VLLM::Worker", "sglang::scheduler"};
 
 struct Candidate {
   FoundRank found;
@@ -34,16 +33,16 @@ struct Candidate {
   }
 };
 
-Strings zero_separated(const std::string& text) { return split(text, std::string_view("\0", 1)); }
-
 bool holds(const Strings& open_files, std::string_view prefix) {
   return any(open_files, [&](const std::string& path) { return path.starts_with(prefix); });
 }
 
-// Before PyTorch 2.11, Gloo's threads have no names. One of them waits for 64 events, 10 ms at a time.
+// Before PyTorch 2.11, Gloo's threads have no names. One of them shows by how it calls epoll_wait.
 bool has_unnamed_gloo_loop(const Candidate& candidate) {
   const ProcessEntry& process = candidate.found.entry;
-  constexpr int kAttempts = 10;
+  constexpr uint64_t kEvents = 64;
+  constexpr uint64_t kTimeoutMilliseconds = 10;
+  constexpr int kAttempts = 10;  // A thread that runs shows no call.
   bool some_ran = true;
   for (int attempt = 0; attempt < kAttempts && std::exchange(some_ran, false); ++attempt) {
     if (attempt > 0) usleep(2000);
@@ -54,7 +53,8 @@ bool has_unnamed_gloo_loop(const Candidate& candidate) {
       const std::string waits_in = thread.kernel_function();
       if (!contains(waits_in, "epoll") && !contains(waits_in, "ep_poll")) continue;
       const auto call = thread.system_call();
-      if (call ? call->arguments[2] == 64 && call->arguments[3] == 10 : candidate.is_marked()) return true;
+      if (!call && candidate.is_marked()) return true;
+      if (call && call->arguments[2] == kEvents && call->arguments[3] == kTimeoutMilliseconds) return true;
     }
   }
   return false;
@@ -67,8 +67,7 @@ void find_libraries(const AddressSpace& space, bool is_python, Candidate& candid
                                [&](const std::string& fd) { return link_target(descriptors + fd); });
   const Strings threads = thread_names(pid);
   const bool has_watchdog = has(threads, "pt_nccl_watchdg");
-  const bool has_worker_title =
-      any(kTitles, [&](const char* title) { return candidate.found.arguments[0].starts_with(title); });
+  const bool has_worker_title = is_worker_title(candidate.found.arguments[0]);
   RankLibraries& libraries = candidate.found.libraries;
   libraries.gloo = has(threads, "gloo_tcp_loop") || has(threads, "pt_gloo_runloop") ||
                    (space.module("libtorch_cpu") != nullptr && has_unnamed_gloo_loop(candidate));

@@ -45,14 +45,17 @@ constexpr std::array kLaunchers = {"torchrun",
                                    "prted",
                                    "hydra_pmi_proxy",
                                    "srun"};
-constexpr int64_t kMaxRankNumber = 1 << 20;
 // From here up, Slurm numbers the batch script, an interactive shell and the like.
 constexpr int64_t kFirstSpecialStep = 0xFFFFFFF0;
 
-std::optional<int> number_in(const Environment& environment, const char* name) {
-  const auto number = parse_integer(value_in(environment, name));
-  if (!number || *number < 0 || *number > kMaxRankNumber) return std::nullopt;
+std::optional<int> parse_rank_number(std::string_view text) {
+  const auto number = parse_integer(text);
+  if (!number || *number < 0 || *number > kMaxJobRanks) return std::nullopt;
   return static_cast<int>(*number);
+}
+
+std::optional<int> number_in(const Environment& environment, const char* name) {
+  return parse_rank_number(value_in(environment, name));
 }
 
 bool applies(const Convention& convention, const Environment& environment) {
@@ -92,13 +95,15 @@ RankIdentity identity_from_variables(const Environment& environment, const std::
   return identity;
 }
 
+bool is_worker_title(std::string_view title) {
+  return title.starts_with("VLLM::Worker") || title.starts_with("sglang::scheduler");
+}
+
 std::optional<int> rank_in_title(std::string_view title) {
-  if (!title.starts_with("VLLM::Worker") && !title.starts_with("sglang::scheduler")) return std::nullopt;
+  constexpr size_t kLettersOfKind = 2;  // As in TP3.
   const Strings parts = split(title, "_ ");
-  if (parts.size() != 2 || parts[1].size() < 3) return std::nullopt;
-  const auto rank = parse_integer(parts[1].substr(2));
-  return rank && *rank >= 0 && *rank <= kMaxRankNumber ? std::optional(static_cast<int>(*rank))
-                                                       : std::nullopt;
+  if (!is_worker_title(title) || parts.size() != 2 || parts[1].size() <= kLettersOfKind) return std::nullopt;
+  return parse_rank_number(parts[1].substr(kLettersOfKind));
 }
 
 std::string program_named_by(const Strings& arguments) {

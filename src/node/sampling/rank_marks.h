@@ -9,7 +9,9 @@ namespace allclear {
 // `place` tells this network namespace from all others, for a job that meets on a loopback address.
 RankIdentity identity_from_variables(const Environment& environment, const std::string& place);
 
-// From the title that vLLM and SGLang give their workers, where a job has one kind of parallelism.
+// Whether it is the title that vLLM or SGLang gives a worker.
+bool is_worker_title(std::string_view title);
+// From such a title, where a job has one kind of parallelism.
 std::optional<int> rank_in_title(std::string_view title);
 
 // The name of the launcher that these arguments start, or "".

@@ -38,6 +38,11 @@ std::string reread(const Descriptor& file) {
   return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
 }
 
+// Indexes into stat_fields.
+constexpr size_t kUserTicksField = 11;
+constexpr size_t kSystemTicksField = 12;
+constexpr size_t kLastCpuField = 36;
+
 // From the third on: the second is a name, which may hold anything.
 std::string_view stat_fields(std::string_view stat) {
   const size_t end_of_name = stat.rfind(") ");
@@ -97,13 +102,13 @@ int64_t ThreadFiles::wake_ups() const {
 }
 
 size_t ThreadFiles::last_cpu() const {
-  return static_cast<size_t>(nth_number(words(stat_fields(reread(stat_))), 36));
+  return static_cast<size_t>(nth_number(words(stat_fields(reread(stat_))), kLastCpuField));
 }
 
 ThreadCounters ThreadFiles::counters() const {
   const Strings stat = words(stat_fields(reread(stat_)));
-  const int64_t user_ticks = nth_number(stat, 11);
-  const int64_t system_ticks = nth_number(stat, 12);
+  const int64_t user_ticks = nth_number(stat, kUserTicksField);
+  const int64_t system_ticks = nth_number(stat, kSystemTicksField);
   return {.cpu_seconds = ticks_to_seconds(user_ticks + system_ticks),
           .system_seconds = ticks_to_seconds(system_ticks),
           .queued_seconds = static_cast<double>(nth_number(words(scheduling()), 1)) * 1e-9,
@@ -121,11 +126,6 @@ std::optional<SystemCall> ThreadFiles::system_call() const {
                     .arguments = {number(1), number(2), number(3), number(4)},
                     .stack_pointer = number(fields.size() - 2),
                     .program_counter = number(fields.size() - 1)};
-}
-
-std::string status_field(std::string_view status, std::string_view key) {
-  const std::string_view rest = after(status, fmt::format("\n{}:", key));
-  return std::string(trim(rest.substr(0, rest.find('\n'))));
 }
 
 std::map<pid_t, pid_t> thread_ids(pid_t pid) {

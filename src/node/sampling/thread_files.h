@@ -56,8 +56,6 @@ class ThreadFiles {
 // By the id that the process itself knows, which differs in a container: the id that we know.
 std::map<pid_t, pid_t> thread_ids(pid_t pid);
 Strings thread_names(pid_t pid);
-// A line of /proc/PID/status, after its key.
-std::string status_field(std::string_view status, std::string_view key);
 
 // The path or the kind of file that the call waits on, without touching it. Empty if it names none.
 std::string file_of_call(pid_t pid, const SystemCall& call, const ProcessMemory& memory);
