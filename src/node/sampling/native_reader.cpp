@@ -16,6 +16,28 @@ constexpr size_t kMaxNativeDepth = 128;
 constexpr size_t kMaxFunctionBytes = 200;
 constexpr size_t kMaxGuesses = 8;
 
+#if defined(__aarch64__)
+constexpr bool kHasLinkRegister = true;
+// With pointer authentication, which Ubuntu's libraries use, the bits above hold a return address's
+// signature.
+constexpr Address kAddressBits = (Address{1} << 48) - 1;
+#else
+constexpr bool kHasLinkRegister = false;
+constexpr Address kAddressBits = ~Address{0};
+#endif
+
+// What a frame pointer points to, on x86-64 as on Arm.
+struct FrameRecord {
+  Address callers_record;
+  Address return_address;
+};
+
+// Zeros if it lies outside the copy.
+FrameRecord record_at(const StackCopy& stack, Address address) {
+  const auto record = field_at<FrameRecord>(stack.bytes, address - stack.start);
+  return {record.callers_record, record.return_address & kAddressBits};
+}
+
 // A module's name is the path by which we reach it.
 int open_module(Dwfl_Module* /*module*/, void** /*data*/, const char* name, Dwarf_Addr /*base*/, char** path,
                 Elf** /*elf*/) {
@@ -53,6 +75,18 @@ bool is_interpreter(const std::string& path) {
 
 }  // namespace
 
+CallChain follow_frame_records(const StackCopy& stack, Address first_record) {
+  CallChain chain = {stack.program_counter};
+  for (Address address = first_record; chain.size() < kMaxNativeDepth;) {
+    const FrameRecord record = record_at(stack, address);
+    if (record.return_address == 0) break;
+    chain.push_back(record.return_address - 1);
+    if (record.callers_record <= address) break;
+    address = record.callers_record;
+  }
+  return chain;
+}
+
 NativeReader::NativeReader(const Elfutils& calls, pid_t pid, const AddressSpace& space, ProcessMemory memory)
     : calls_(calls),
       pid_(pid),
@@ -82,66 +116,79 @@ void NativeReader::attach() {
             const auto value = is_copied
                                    ? field_at<Dwarf_Word>(self.stack_.bytes, address - self.stack_.start)
                                    : self.memory_.read<Dwarf_Word>(address);
-            *word = value.value_or(0);
+            *word = value.value_or(0) & kAddressBits;
             return value.has_value();
           },
       .set_initial_registers =
           [](Dwfl_Thread* thread, void* reader) {
             const auto& self = *static_cast<NativeReader*>(reader);
-            for (const auto& [number, value] : self.stack_.registers)
-              self.calls_.set_registers(thread, number, 1, &value);
+            for (const auto& [number, value] : self.stack_.registers) {
+              const Dwarf_Word word = value & kAddressBits;
+              self.calls_.set_registers(thread, number, 1, &word);
+            }
             self.calls_.set_program_counter(thread, self.stack_.program_counter);
             return true;
           }};
   calls_.attach_state(session_.get(), nullptr, pid_, &callbacks, this);
 }
 
-NativeReader::Walk NativeReader::walk() {
+CallChain NativeReader::walk() {
   struct Walker {
-    const NativeReader& reader;
-    Walk walk;
-  } walker{*this, {}};
+    const Elfutils& calls;
+    CallChain chain;
+  } walker{calls_, {}};
   const auto add_frame = [](Dwfl_Frame* frame, void* argument) -> int {
-    auto& [reader, walk] = *static_cast<Walker*>(argument);
+    auto& [calls, chain] = *static_cast<Walker*>(argument);
     Dwarf_Addr counter = 0;
     bool is_innermost = false;
-    if (!reader.calls_.frame_program_counter(frame, &counter, &is_innermost)) return DWARF_CB_ABORT;
+    if (!calls.frame_program_counter(frame, &counter, &is_innermost)) return DWARF_CB_ABORT;
     // A return address may already belong to the next line.
-    walk.chain.push_back(is_innermost ? counter : counter - 1);
-    return walk.chain.size() < kMaxNativeDepth ? DWARF_CB_OK : DWARF_CB_ABORT;
+    chain.push_back(is_innermost ? counter : counter - 1);
+    return chain.size() < kMaxNativeDepth ? DWARF_CB_OK : DWARF_CB_ABORT;
   };
   calls_.thread_frames(session_.get(), pid_, add_frame, &walker);
-  // libdw also ends quietly where it lacks a register, so the test is whether the program was reached.
-  const CallChain& chain = walker.walk.chain;
-  walker.walk.is_complete =
-      chain.size() == kMaxNativeDepth || any(chain, [&](Address address) {
-        const Region* region = space_.region_at(address);
-        return region != nullptr && (region->path == space_.executable() || is_interpreter(region->path));
-      });
-  return walker.walk;
+  return walker.chain;
+}
+
+// libdw also ends quietly where it lacks a register, so the test is whether the program was reached.
+bool NativeReader::is_complete(const CallChain& chain) const {
+  return chain.size() == kMaxNativeDepth || any(chain, [&](Address address) {
+           const Region* region = space_.region_at(address);
+           return region != nullptr && (region->path == space_.executable() || is_interpreter(region->path));
+         });
+}
+
+// The first places on the stack that hold a higher address on the stack, and then an address in code.
+std::vector<Address> NativeReader::guess_frame_records() const {
+  std::vector<Address> guesses;
+  const Address end = stack_.start + stack_.bytes.size();
+  for (Address address = stack_.start; address < end && guesses.size() < kMaxGuesses;
+       address += sizeof(Address)) {
+    const FrameRecord record = record_at(stack_, address);
+    const Region* code = space_.region_at(record.return_address);
+    const bool is_link = record.callers_record > address &&
+                         space_.region_at(record.callers_record) == space_.region_at(stack_.start);
+    if (is_link && code != nullptr && !code->writable && !code->path.empty()) guesses.push_back(address);
+  }
+  return guesses;
 }
 
 CallChain NativeReader::unwind(StackCopy stack) {
   stack_ = std::move(stack);
-  const Walk plain = walk();
-  if (plain.is_complete) return plain.chain;
+  CallChain plain = walk();
+  if (is_complete(plain)) return plain;
   // Half the stack of a running thread would make a wait look like work.
   if (stack_.registers.contains(kFramePointer)) return {};
-  // Code with frame pointers, as Ubuntu's has, needs a register that a sleeping thread doesn't show. It
-  // points to the first place on the stack that holds a higher address on the stack, and then an address in
-  // code.
-  size_t guesses = 0;
-  for (size_t at = 0; at < stack_.bytes.size() && guesses < kMaxGuesses; at += sizeof(Address)) {
-    const auto callers_frame = field_at<Address>(stack_.bytes, at);
-    const Region* code = space_.region_at(field_at<Address>(stack_.bytes, at + sizeof(Address)));
-    const bool is_link = callers_frame > stack_.start + at &&
-                         space_.region_at(callers_frame) == space_.region_at(stack_.start);
-    if (!is_link || code == nullptr || code->writable || code->path.empty()) continue;
-    ++guesses;
-    stack_.registers[kFramePointer] = stack_.start + at;
-    if (Walk guessed = walk(); guessed.is_complete) return guessed.chain;
+  // A sleeping thread shows too few registers. Code with frame pointers, as Ubuntu's has, needs that one.
+  // On Arm, a function that calls no other has its return address in a register, and libdw gets no further.
+  const bool lacks_link_register = kHasLinkRegister && plain.size() == 1;
+  for (const Address record : guess_frame_records()) {
+    stack_.registers[kFramePointer] = record;
+    CallChain guessed = walk();
+    if (lacks_link_register && !is_complete(guessed)) guessed = follow_frame_records(stack_, record);
+    if (is_complete(guessed)) return guessed;
   }
-  return plain.chain;
+  return plain;
 }
 
 std::vector<CodeFrame> NativeReader::with_inlined_callers(Dwfl_Module* module, Address address,

@@ -11,23 +11,24 @@ namespace allclear {
 
 using CallChain = std::vector<Address>;  // Within each calling instruction, the innermost first.
 
+// The program counter, and the callers that a chain of frame pointers names, as far as the copy goes.
+CallChain follow_frame_records(const StackCopy& stack, Address first_record);
+
 // Unwinds and names the native stacks of one process, through libdw.
 class NativeReader {
  public:
   NativeReader(const Elfutils& calls, pid_t pid, const AddressSpace& space, ProcessMemory memory);
   NativeReader(const NativeReader&) = delete;
 
+  // Of a running thread, all up to the program or nothing. Of a sleeping one, as much as can be found.
   CallChain unwind(StackCopy stack);
   // Up to the Python interpreter, if that is among the callers. Naming costs far more than unwinding.
   FrameIds name(const CallChain& chain, FrameTable& table);
 
  private:
-  struct Walk {
-    CallChain chain;
-    bool is_complete = false;
-  };
-
-  Walk walk();
+  CallChain walk();
+  [[nodiscard]] bool is_complete(const CallChain& chain) const;
+  [[nodiscard]] std::vector<Address> guess_frame_records() const;
   void attach();
   // Several where functions were inlined.
   std::vector<CodeFrame> frames_at(Address address);
