@@ -15,6 +15,7 @@ using DumpJson = nlohmann::json;
 constexpr size_t kMaxDumpBytes = size_t{16} << 20;
 constexpr size_t kDumpSniffedBytes = 4096;
 constexpr size_t kMaxDumpDepth = 8;
+constexpr int64_t kMaxDumpValues = 500000;
 constexpr size_t kMaxDumpGroups = 4096;
 constexpr size_t kMaxDumpStates = 65536;
 constexpr size_t kRecentCalls = 4;  // Kept on either side of a rank's first unfinished collective.
@@ -58,7 +59,7 @@ DumpJson to_json(const Pickle& pickle, uint32_t index, size_t depth, int64_t& bu
 Result<DumpJson> parse_recorder_pickle(std::string_view bytes) {
   const Result<Pickle> pickle = parse_pickle(bytes);
   if (!pickle) return pickle.error();
-  int64_t budget = 500000;
+  int64_t budget = kMaxDumpValues;
   DumpJson json = to_json(*pickle, pickle->root, 0, budget);
   if (budget < 0) return Error{"the pickle holds too many values"};
   return json;
@@ -100,18 +101,43 @@ Call call_of(const DumpJson& entry) {
   return call;
 }
 
-void add_entry(const DumpJson& entry, RankState& state) {
-  const Call call = call_of(entry);
-  const bool finished =
-      number_of(field(entry, "retired")) != 0 || text_of(field(entry, "state")) == "completed";
-  if (!finished) state.activity = Activity::waiting;
-  if (number_of(field(entry, "is_p2p")) != 0) return;
+struct RecorderEntry {
+  Call call;
+  int64_t point_to_point_sequence = 0;
+  bool is_point_to_point = false;
+  bool finished = false;
+};
+
+// The calls of a batch, as of batch_isend_irecv, are never retired. An entry "coalesced" follows them, with
+// the same numbers, and has the state of them all. It takes their place.
+void append_entry(const DumpJson& json, std::vector<RecorderEntry>& entries) {
+  RecorderEntry entry{
+      .call = call_of(json),
+      .point_to_point_sequence = number_of(field(json, "p2p_seq_id")),
+      .is_point_to_point = number_of(field(json, "is_p2p")) != 0,
+      .finished = number_of(field(json, "retired")) != 0 || text_of(field(json, "state")) == "completed"};
+  const auto is_its_part = [&](const RecorderEntry& earlier) {
+    return entry.call.operation == "coalesced" && !earlier.finished &&
+           earlier.call.sequence == entry.call.sequence &&
+           earlier.point_to_point_sequence == entry.point_to_point_sequence;
+  };
+  while (!entries.empty() && is_its_part(entries.back())) {
+    entry.is_point_to_point = entries.back().is_point_to_point;
+    entries.pop_back();
+  }
+  entries.push_back(std::move(entry));
+}
+
+void add_entry(const RecorderEntry& entry, RankState& state) {
+  const Call& call = entry.call;
+  if (!entry.finished) state.activity = Activity::waiting;
+  if (entry.is_point_to_point) return;
   state.entered = call.sequence;
-  if (!finished && !state.awaited) {
+  if (!entry.finished && !state.awaited) {
     state.awaited = call.sequence;
     state.location = call.location;
   }
-  // The parts of a coalesced collective share its number, and the last entry stands for all.
+  // Of entries that share a number, the last stands for all.
   if (!state.calls.empty() && state.calls.back().sequence == call.sequence) state.calls.pop_back();
   if (!state.awaited && state.calls.size() == kRecentCalls) state.calls.erase(state.calls.begin());
   if (state.calls.size() < 2 * kRecentCalls) state.calls.push_back(call);
@@ -143,15 +169,15 @@ Status read_recorder(const DumpJson& dump, const Source& source, Sighting place,
   const std::optional<int64_t> rank = source.origin.rank ? source.origin.rank : parse_integer(values["rank"]);
   if (!rank)
     return Error{"a Flight Recorder's dump needs its rank at the end of its file name, as in trace_3"};
-  std::map<std::string, RankState> states;
+  std::map<std::string, std::vector<RecorderEntry>> entries_by_group;
   for (const DumpJson& entry : field(dump, "entries")) {
     const DumpJson& group = field(entry, "process_group");
-    if (!group.is_array() || group.empty()) continue;
-    add_entry(entry,
-              states.try_emplace(text_of(group[0]), RankState{*rank, Activity::elsewhere}).first->second);
+    if (group.is_array() && !group.empty()) append_entry(entry, entries_by_group[text_of(group[0])]);
   }
-  if (states.empty()) return Error{"the Flight Recorder's dump holds no collective"};
-  for (auto& [name, state] : states) {
+  if (entries_by_group.empty()) return Error{"the Flight Recorder's dump holds no collective"};
+  for (const auto& [name, entries] : entries_by_group) {
+    RankState state{*rank, Activity::elsewhere};
+    for (const RecorderEntry& entry : entries) add_entry(entry, state);
     if (dumps.recorded.size() >= kMaxDumpGroups || dumps.lines.size() >= kMaxDumpStates)
       return Error{"the dumps hold too many groups"};
     Group& group = group_named(dumps.recorded, name);

@@ -60,6 +60,13 @@ std::string static_variables(const AddressSpace& space, const ProcessMemory& mem
   return variables;
 }
 
+bool is_retired(std::string_view entry) { return field_at<uint8_t>(entry, entry_field::kRetired) != 0; }
+
+std::pair<int64_t, int64_t> sequence_numbers(std::string_view entry) {
+  return {field_at<int64_t>(entry, entry_field::kSequence),
+          field_at<int64_t>(entry, entry_field::kPointToPointSequence)};
+}
+
 }  // namespace
 
 std::string pytorch_version(const AddressSpace& space) {
@@ -135,7 +142,7 @@ RecordedCall FlightRecorder::decode_entry(std::string_view entry, PythonReader* 
                     .point_to_point = point_to_point,
                     .started = static_cast<double>(field_at<int64_t>(entry, kCreated)) * 1e-9,
                     .timeout_seconds = static_cast<double>(field_at<uint32_t>(entry, kTimeout)) * 1e-3,
-                    .finished = field_at<uint8_t>(entry, kRetired) != 0,
+                    .finished = is_retired(entry),
                     .thread = string_in(entry, kThreadName)};
   if (field_at<uint32_t>(entry, kInputDimensions + 8) > 0) {
     const uint64_t dimensions = memory_.pointer(field_at<Address>(entry, kInputDimensions));
@@ -158,13 +165,13 @@ RecordedCall FlightRecorder::decode_entry(std::string_view entry, PythonReader* 
   return call;
 }
 
-std::vector<RecordedCall> FlightRecorder::calls(PythonReader* python) const {
+FlightRecorder::Entries FlightRecorder::latest_entries() const {
   const std::string header = memory_.bytes(address_, recorder::kBytes);
   const auto begin = field_at<Address>(header, recorder::kEntries);
   const size_t size = (field_at<Address>(header, recorder::kEntries + 8) - begin) / entry_field::kBytes;
   const auto next = field_at<size_t>(header, recorder::kNext);
   const size_t scanned = std::min(size, kScannedEntries);
-  std::map<uint64_t, std::string> entries;  // By id.
+  Entries entries;
   for (size_t back = 1; back <= scanned; ++back) {
     std::string entry =
         memory_.bytes(begin + (next + size - back) % size * entry_field::kBytes, entry_field::kBytes);
@@ -173,10 +180,34 @@ std::vector<RecordedCall> FlightRecorder::calls(PythonReader* python) const {
     const bool is_current =
         field_at<uint64_t>(entry, entry_field::kEpoch) == field_at<uint64_t>(header, recorder::kEpoch) &&
         id + back == field_at<uint64_t>(header, recorder::kCount);
-    if (is_current) entries[id] = std::move(entry);
+    if (is_current && entry.size() == entry_field::kBytes) entries[id] = std::move(entry);
   }
-  const auto* unfinished = first(
-      entries, [](const auto& entry) { return field_at<uint8_t>(entry.second, entry_field::kRetired) == 0; });
+  return entries;
+}
+
+// The calls of a batch, as of batch_isend_irecv, are never retired. An entry "coalesced" follows them, with
+// the same numbers, and has the state of them all. They take that state, and it goes.
+void FlightRecorder::resolve_batches(Entries& entries) const {
+  using namespace entry_field;
+  std::vector<uint64_t> closing_ids;
+  for (const auto& [id, closing] : entries) {
+    for (uint64_t earlier = id - 1; entries.contains(earlier); --earlier) {
+      std::string& part = entries.at(earlier);
+      if (is_retired(part) || sequence_numbers(part) != sequence_numbers(closing) ||
+          !string_in(closing, kOperation).ends_with(":coalesced") ||
+          string_in(part, kGroupName) != string_in(closing, kGroupName))
+        break;
+      part[kRetired] = closing[kRetired];
+      closing_ids.push_back(id);
+    }
+  }
+  for (const uint64_t id : closing_ids) entries.erase(id);
+}
+
+std::vector<RecordedCall> FlightRecorder::calls(PythonReader* python) const {
+  Entries entries = latest_entries();
+  resolve_batches(entries);
+  const auto* unfinished = first(entries, [](const auto& entry) { return !is_retired(entry.second); });
   std::vector<RecordedCall> calls;
   for (const auto& [id, entry] : entries) {
     const bool is_latest = entries.rbegin()->first - id < kLatestCalls;

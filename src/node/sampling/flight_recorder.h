@@ -25,7 +25,11 @@ class FlightRecorder {
   [[nodiscard]] std::vector<RecordedCall> calls(PythonReader* python) const;
 
  private:
+  using Entries = std::map<uint64_t, std::string>;  // Their bytes, by id.
+
   FlightRecorder(ProcessMemory memory, Address address) : memory_(std::move(memory)), address_(address) {}
+  [[nodiscard]] Entries latest_entries() const;
+  void resolve_batches(Entries& entries) const;
   [[nodiscard]] RecordedCall decode_entry(std::string_view entry, PythonReader* python) const;
   [[nodiscard]] std::string string_in(std::string_view entry, size_t offset) const;
 
