@@ -37,8 +37,10 @@ size_t escape_length(std::string_view text, size_t at) {
   };
   if (text.size() > 1 && contains("]P_^X", text.substr(1, 1))) {
     // A title or a link. One that is never closed must not swallow the message.
-    end = text.substr(0, 2048).find_first_of("\a\x1b\n", 2);
-    return end == kNowhere || text[end] == '\n' ? 2 : text[end] == '\a' ? end + 1 : end;
+    constexpr size_t kMaxTitleBytes = 2048;
+    end = text.substr(0, kMaxTitleBytes).find_first_of("\a\x1b\n", 2);
+    if (end == kNowhere || text[end] == '\n') return 2;
+    return text[end] == '\a' ? end + 1 : end;
   }
   if (text.size() > 1 && text[1] == '[') {
     ++end;
@@ -46,6 +48,12 @@ size_t escape_length(std::string_view text, size_t at) {
   }
   skip(' ', '/');
   return end < text.size() && text[end] >= '0' && text[end] <= '~' ? end + 1 : end;
+}
+
+// What a backslash and this letter stand for. A newline would shift the line numbers.
+char unescaped(char letter) {
+  if (letter == 'n' || letter == 'r') return '\r';
+  return letter == 't' || letter == 'b' || letter == 'f' ? ' ' : letter;
 }
 
 void append_json_string(std::string& text, std::string_view json) {
@@ -57,9 +65,7 @@ void append_json_string(std::string& text, std::string_view json) {
       append_utf8(text, point == '\n' ? U'\r' : static_cast<char32_t>(point & 0xFFFF));
       at += 4;
     } else {
-      text += json[at] == 'n' || json[at] == 'r'    ? '\r'
-              : contains("tbf", json.substr(at, 1)) ? ' '
-                                                    : json[at];
+      text += unescaped(json[at]);
     }
   }
 }

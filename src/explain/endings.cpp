@@ -1,4 +1,5 @@
 // How a job ended, where no exception and no library says why.
+#include <csignal>
 #include <functional>
 
 #include "base/lists.h"
@@ -9,6 +10,7 @@ namespace {
 
 constexpr int64_t kMinute = 60000;
 constexpr int64_t kHour = 60 * kMinute;
+constexpr int64_t kWidestTimeZoneGap = 13 * kHour;
 // Jobs fall silent to evaluate and to save, so it takes much to call that a hang.
 constexpr int64_t kLongSilence = 45 * kMinute;
 constexpr int64_t kSilentSteps = 20;
@@ -29,7 +31,7 @@ std::optional<int64_t> long_silence(const std::vector<const Milestone*>& milesto
   const int64_t silence = kill.time - last.line.time;
   if (last.line.time == 0 || silence < std::max(kLongSilence, kSilentSteps * pace)) return std::nullopt;
   // Whole hours, and no more than a step besides, are what two clocks in different time zones give.
-  if (silence < 13 * kHour && silence % kHour <= pace) return std::nullopt;
+  if (silence < kWidestTimeZoneGap && silence % kHour <= pace) return std::nullopt;
   return silence;
 }
 
@@ -99,7 +101,7 @@ const Sighting* last_words(const Sighting& end, const Evidence& evidence) {
 std::optional<Suspect> early_leaver(const Evidence& evidence, const std::set<int64_t>& victims) {
   const Lines exits = evidence.lines("rank-exit");
   const auto is_victim = [&](const Sighting* line) {
-    return line->integer("code") == -6 || victims.contains(line->origin.rank.value_or(-1));
+    return line->integer("code") == -SIGABRT || victims.contains(line->origin.rank.value_or(-1));
   };
   if (first_by_value(exits, "node").size() < 2 || victims.empty() || !all(exits, is_victim))
     return std::nullopt;
@@ -177,7 +179,8 @@ void blame_exits(const Evidence& evidence, Suspects& suspects) {
   const Sighting* words = last_words(*end, evidence);
   if (words != nullptr && (losses.empty() || words->order < losses[0]->order)) {
     suspect.says = "The program printed an error, and ended the job.";
-    suspect.support.insert(suspect.support.begin(), std::exchange(suspect.lines[0], words));
+    suspect.support.insert(suspect.support.begin(), suspect.lines[0]);
+    suspect.lines = {words};
     suspect.where = "message";
   }
   suspects.push_back(suspect);

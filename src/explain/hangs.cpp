@@ -1,4 +1,6 @@
 // When a collective times out, every rank reports it but the one that caused it.
+#include <csignal>
+
 #include "base/lists.h"
 #include "explain/inferences.h"
 #include "explain/rank_states.h"
@@ -23,7 +25,7 @@ void put_silence_in_words(const Holdup& holdup, const Evidence& evidence, Suspec
   for (const char* sign : {"rank-alive", "enqueued", "rank-exit"}) {
     for (const Sighting* line : evidence.lines(sign)) {
       // A launcher sends SIGTERM only to ranks that are still there.
-      const bool lived = line->integer("code").value_or(-15) == -15;
+      const bool lived = line->integer("code").value_or(-SIGTERM) == -SIGTERM;
       if (lived && line->origin.rank) alive.insert(*line->origin.rank);
     }
   }
@@ -64,12 +66,10 @@ Suspect suspect_of(const Holdup& holdup, const Lines& witnesses, const Evidence&
                   .lines = {witnesses[(holdup.culprit != nullptr ? holdup.culprit : holdup.victim)->witness]},
                   .support = {witnesses[holdup.victim->witness]},
                   .blamed = std::vector<Origin>{}};
-  std::vector<Origin> blamed;
   for (const int64_t rank : holdup.culprits) {
     const bool witnessed = suspect.lines[0]->origin.rank == rank;
-    if (rank >= 0) blamed.push_back({witnessed ? suspect.lines[0]->origin.node : "", rank});
+    if (rank >= 0) suspect.blamed->push_back({witnessed ? suspect.lines[0]->origin.node : "", rank});
   }
-  suspect.blamed = blamed;
   if (holdup.kind == HoldupKind::different_call) {
     suspect.confidence = Confidence::likely;
     suspect.precedence = Precedence::cause;
@@ -98,6 +98,26 @@ Suspect suspect_of(const Holdup& holdup, const Lines& witnesses, const Evidence&
   return suspect;
 }
 
+void compare_timeouts(const Evidence& evidence, Suspects& suspects) {
+  const RankStates timeouts = states_from_timeouts(evidence);
+  const auto holdup = find_holdup(timeouts.groups);
+  // The log may hold only some of the ranks, so their agreeing says nothing.
+  if (!holdup || holdup->kind == HoldupKind::all_alike) return;
+  Suspect suspect = suspect_of(*holdup, timeouts.witnesses, evidence);
+  // A timeout doesn't name its group. Those of two pipeline stages count alike, and rightly differ in size.
+  const bool has_subgroups = any(evidence.lines("collective-timeout"), [](const Sighting* line) {
+    const auto rank_in_group = line->integer("rank_in_group");
+    return rank_in_group && rank_in_group != line->origin.rank;
+  });
+  if (holdup->kind == HoldupKind::different_call && has_subgroups) {
+    suspect.confidence = Confidence::possible;
+    suspect.precedence = Precedence::echo;
+    suspect.says += " They may be in different process groups, which may differ.";
+    suspect.rivals = {"rank-stuck", "rank-died"};
+  }
+  suspects.push_back(suspect);
+}
+
 // A job that runs well also has ranks a little apart, so it takes two answers to show that they stay so.
 void compare_ras_answers(const Evidence& evidence, const Lines& dump_lines, Suspects& suspects) {
   const RankStates text = states_from_ras(evidence);
@@ -124,10 +144,7 @@ void compare_ras_answers(const Evidence& evidence, const Lines& dump_lines, Susp
 }  // namespace
 
 void compare_collectives(const Evidence& evidence, Suspects& suspects) {
-  const RankStates timeouts = states_from_timeouts(evidence);
-  // The log may hold only some of the ranks, so their agreeing says nothing.
-  if (const auto holdup = find_holdup(timeouts.groups); holdup && holdup->kind != HoldupKind::all_alike)
-    suspects.push_back(suspect_of(*holdup, timeouts.witnesses, evidence));
+  compare_timeouts(evidence, suspects);
 
   const RankStates fingerprints = states_from_fingerprints(evidence);
   if (const auto holdup = find_holdup(fingerprints.groups)) {

@@ -19,8 +19,10 @@ std::vector<PortListing> port_listings(const Evidence& evidence) {
   std::string prompt;
   for (const Sighting* row : evidence.lines("port")) {
     bool fresh = listings.empty() || listings.back().rows.contains(row->value("interface"));
-    for (; command != commands.end() && (*command)->order < row->order; ++command, fresh = true)
+    for (; command != commands.end() && (*command)->order < row->order; ++command) {
       prompt = (*command)->origin.node;
+      fresh = true;
+    }
     if (fresh)
       listings.push_back({.node = row->origin.node.empty() ? std::exchange(prompt, "") : row->origin.node});
     listings.back().rows[row->value("interface")] = row;
@@ -35,15 +37,32 @@ std::vector<PortListing> port_listings(const Evidence& evidence) {
   return latest;
 }
 
-// The variables of the last `export` of each, with $NAME looked up.
-std::map<std::string, std::pair<std::string, const Sighting*>> exports_in(const Evidence& evidence) {
-  std::map<std::string, std::pair<std::string, const Sighting*>> exports;
+struct Export {
+  std::string value;  // With $NAME looked up.
+  const Sighting* line = nullptr;
+};
+
+// The last `export` of each variable.
+std::map<std::string, Export> exports_in(const Evidence& evidence) {
+  std::map<std::string, Export> exports;
   for (const Sighting* line : evidence.lines("export")) {
     std::string value = join(split(line->value("value"), "\"'{}"), "");
-    if (value.starts_with('$') && exports.contains(value.substr(1))) value = exports[value.substr(1)].first;
+    if (value.starts_with('$') && exports.contains(value.substr(1))) value = exports[value.substr(1)].value;
     exports[line->value("variable")] = {value, line};
   }
   return exports;
+}
+
+bool is_exported_with_several_values(const Evidence& evidence, const std::string& variable) {
+  const Lines exports = filtered(evidence.lines("export"),
+                                 [&](const Sighting* line) { return line->value("variable") == variable; });
+  return first_by_value(exports, "value").size() > 1;
+}
+
+bool is_library_setting(const std::string& variable) {
+  constexpr std::array kPrefixes = {"NCCL_", "UCX_", "GLOO_", "NVSHMEM_", "HCCL_"};
+  return !variable.starts_with("NCCL_DEBUG") &&
+         any(kPrefixes, [&](const char* prefix) { return variable.starts_with(prefix); });
 }
 
 void find_named_port_down(const Evidence& evidence, const std::vector<PortListing>& listings,
@@ -51,20 +70,14 @@ void find_named_port_down(const Evidence& evidence, const std::vector<PortListin
   for (const auto& [variable, setting] : exports_in(evidence)) {
     if (!variable.ends_with("_IFNAME") && !variable.ends_with("_if_include") && variable != "UCX_NET_DEVICES")
       continue;
-    const Strings names = split(setting.first, "=,");
+    // With a listing of each node, each may have been given its own name.
+    if (listings.size() > 1 && is_exported_with_several_values(evidence, variable)) continue;
+    const Strings names = split(setting.value, "=,");
     for (const PortListing& listing : listings) {
       const auto is_down = [&](const std::string& name) {
         return listing.rows.contains(name) && !has(listing.up, name);
       };
       if (names.empty() || listing.up.empty() || !all(names, is_down)) continue;
-      // With a listing of each node, each may have been given its own name.
-      if (listings.size() > 1 && first_by_value(filtered(evidence.lines("export"),
-                                                         [&, name = variable](auto* line) {
-                                                           return line->value("variable") == name;
-                                                         }),
-                                                "value")
-                                         .size() > 1)
-        continue;
       const bool crossed = any(listings, [&](const PortListing& other) { return has(other.up, names[0]); });
       suspects.push_back(
           {.cause = "interface-unknown",
@@ -74,7 +87,7 @@ void find_named_port_down(const Evidence& evidence, const std::vector<PortListin
                                listed(listing.up),
                                crossed ? " It is crossed, so no one name fits both nodes." : ""),
            .lines = {listing.rows.at(names[0])},
-           .support = {setting.second},
+           .support = {setting.line},
            .blamed = {{{listing.node}}}});
     }
   }
@@ -143,22 +156,17 @@ void follow_exports(const Evidence& evidence, Suspects& suspects) {
       evidence.shows("failure") || any(suspects, [](auto& each) { return each.severity == Severity::error; });
   const bool library_missing =
       any(suspects, [](const Suspect& each) { return each.cause == "library-missing"; });
+  const Severity without_a_failure = evidence.shows("success") ? Severity::note : Severity::warning;
   for (const auto& [variable, setting] : exports_in(evidence)) {
     const bool path = variable == "LD_LIBRARY_PATH";
-    const bool matters = path
-                             ? library_missing
-                             : !variable.starts_with("NCCL_DEBUG") &&
-                                   any(Strings{"NCCL_", "UCX_", "GLOO_", "NVSHMEM_", "HCCL_"},
-                                       [&, name = variable](auto& start) { return name.starts_with(start); });
-    if (!matters || !leaves_behind(evidence, *setting.second)) continue;
+    const bool matters = path ? library_missing : is_library_setting(variable);
+    if (!matters || !leaves_behind(evidence, *setting.line)) continue;
     Suspect suspect{.cause = "env-not-forwarded",
-                    .severity = failed                      ? Severity::error
-                                : evidence.shows("success") ? Severity::note
-                                                            : Severity::warning,
+                    .severity = failed ? Severity::error : without_a_failure,
                     .confidence = Confidence::possible,
                     .precedence = Precedence::echo,
                     .says = "{variable} is exported, but Open MPI carries it to other nodes only with -x.",
-                    .lines = {setting.second},
+                    .lines = {setting.line},
                     .support = {evidence.lines("open-mpi-command").back()}};
     suspect.blamed = variable == "NCCL_SOCKET_IFNAME" ? nodes_without(evidence, variable, suspect.support)
                                                       : std::vector<Origin>{};

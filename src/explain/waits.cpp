@@ -117,6 +117,7 @@ std::optional<Holdup> find_holdup(const std::vector<Group>& groups) {
     // Counts that differ in a group where nobody waits explain no wait in another.
     const bool idle = states_with(group, Activity::waiting).empty() && !waiting_anywhere.empty();
     if (!holdup || (idle && holdup->kind != HoldupKind::different_call)) continue;
+    holdup->group = &group;
     if (!best || holdup->kind < best->kind) best = std::move(holdup);
   }
   return best;

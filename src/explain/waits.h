@@ -65,6 +65,7 @@ struct Holdup {
   size_t victims = 0;
   const Call* odd_call = nullptr;  // Of different_call, as is the next.
   const Call* usual_call = nullptr;
+  const Group* group = nullptr;  // That shows it.
 };
 
 // The best explanation over all groups, which it points into. Nothing if no rank is held up.

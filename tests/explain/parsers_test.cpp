@@ -87,6 +87,52 @@ TEST(Pickle, ReadsPlainDataAndRefusesCode) {
     EXPECT_FALSE(parse_pickle(bytes.substr(0, size))) << size;
 }
 
+// The first finding, such as "rank-stuck likely 1".
+std::string first_finding(const std::map<std::string, std::string>& files) {
+  static const Knowledge knowledge(built_in_files());
+  LogReader reader(knowledge);
+  for (const auto& [name, text] : files) {
+    reader.begin({name});
+    reader.add(text);
+  }
+  const Explanation explanation = explain_log(reader.finish(), knowledge);
+  if (explanation.findings.empty()) return "";
+  const LogFinding& found = explanation.findings[0];
+  std::string text = found.finding.cause + " " + name_of(found.finding.confidence);
+  for (const int64_t rank : found.ranks) text += fmt::format(" {}", rank);
+  return text;
+}
+
+TEST(Dumps, ABatchThatIsOverIsNoWait) {
+  const auto entry = [](const char* name, int collective, int batch, bool retired) {
+    return fmt::format(
+        R"({{"process_group":["0",""],"profiling_name":"nccl:{}","collective_seq_id":{},"p2p_seq_id":{},"is_p2p":{},"retired":{}}})",
+        name, collective, batch, contains(name, "send"), retired);
+  };
+  const std::string past =
+      R"({"entries":[)" +
+      join({entry("all_reduce", 1, 0, true), entry("send 0->1", 1, 1, false), entry("coalesced", 1, 1, true)},
+           ",");
+  const std::string waiting = past + "," + entry("all_reduce", 2, 1, false) + "]}";
+  EXPECT_EQ(first_finding({{"trace_0", waiting}, {"trace_1", past + "]}"}, {"trace_2", waiting}}),
+            "rank-stuck likely 1");
+}
+
+TEST(Timeouts, OfDifferentGroupsMayDiffer) {
+  const auto log_of = [](int ranks_in_group) {
+    std::string log;
+    for (int rank = 0; rank < 3; ++rank) {
+      log += fmt::format(
+          "[rank{}]:[E207 ProcessGroupNCCL.cpp:607] [Rank {}] Watchdog caught collective operation timeout: "
+          "WorkNCCL(SeqNum=7, OpType=ALLREDUCE, NumelIn={}, NumelOut=1)\n",
+          rank, rank % ranks_in_group, rank == 2 ? 512 : 1024);
+    }
+    return log;
+  };
+  EXPECT_EQ(first_finding({{"job.log", log_of(3)}}), "collective-mismatch likely 2");
+  EXPECT_THAT(first_finding({{"job.log", log_of(2)}}), testing::HasSubstr(" possible"));
+}
+
 TEST(Dumps, ThatAreDamagedAreReadOrRefusedButNeverClear) {
   const Knowledge knowledge({});
   Dice dice(7);
