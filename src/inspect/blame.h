@@ -16,9 +16,13 @@ JobFinding blame(const Ranks& culprits, const CodeFrame* location, Finding findi
 
 // Of ranks that stay away while the others wait.
 JobFinding blame_absent(const Job& job, const Ranks& culprits, FrameRoles& roles);
-// All that follow are for a job in which every rank waits.
+
+// The next five are for a job in which every rank waits.
+// Ranks that wait while they handle an exception, or after their script has ended.
 std::optional<JobFinding> find_clean_up(const Job& job, FrameRoles& roles);
+// Nodes between which TCP gets no acknowledgement.
 std::optional<JobFinding> find_dead_link(const Job& job);
+// Ranks whose calls don't fit the others'.
 std::optional<JobFinding> find_mismatch(const Job& job, FrameRoles& roles);
 // From what NCCL's RAS has answered.
 std::optional<JobFinding> find_odd_launch_count(const Job& job, std::string_view status);

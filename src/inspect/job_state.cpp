@@ -10,8 +10,7 @@ namespace {
 
 // For all ranks to be started and to meet.
 constexpr double kStartSeconds = 60;
-// PyTorch gives up on a collective after this long, so no work of one rank may take longer.
-constexpr double kLongestWorkSeconds = 600;
+constexpr size_t kMaxEvidenceLines = 8;
 
 using Found = std::optional<JobFinding>;
 
@@ -183,7 +182,7 @@ class Judge {
       return is_starting(*rank) && (is_busy(*rank) || !has_joined(*rank));
     };
     const bool has_begun = any(waiters_, [](const Rank* rank) {
-      return rank->unfinished_call() != nullptr && rank->unfinished_call()->sequence > 2;
+      return rank->unfinished_call() != nullptr && rank->unfinished_call()->sequence > kStartUpCalls;
     });
     if (all(absent_, prepares) && !has_begun &&
         all(waiters_, [](const Rank* rank) { return has_joined(*rank); }))
@@ -224,7 +223,7 @@ class Judge {
                     .advice = "live"};
     for (const NodeLook& node : inspection_.looks) {
       for (const std::string& counter : node.rising_counters) {
-        if (finding.evidence.size() < 8)
+        if (finding.evidence.size() < kMaxEvidenceLines)
           finding.evidence.push_back(fmt::format("On {}, {}.", inspection_.cluster.name(node.node), counter));
       }
     }

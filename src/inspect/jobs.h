@@ -9,6 +9,11 @@ namespace allclear::inspect {
 enum class JobState { starting, running, idle, slow, hung };
 constexpr auto names_of(JobState) { return std::array{"starting", "running", "idle", "slow", "hung"}; }
 
+// The first collectives belong to a job's start.
+inline constexpr int64_t kStartUpCalls = 2;
+// PyTorch gives up on a collective after this long, so no work of one rank may take longer.
+inline constexpr double kLongestWorkSeconds = 600;
+
 using Ranks = std::vector<const Rank*>;
 
 // One end of a connection. A loopback address means another place on each node.

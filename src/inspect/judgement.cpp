@@ -133,15 +133,19 @@ Judgement::Judgement(const Inspection& seen) : inspection(seen), not_checked(see
 // another; and later ones while many are being made. So all ranks must be there, alive, and past their start.
 const Rank* safe_way_to_nccl(const Job& job) {
   const std::vector<int64_t> first_safe = {2, 27, 3};
-  const bool is_safe = job.is_numbered && job.missing.empty() && all(job.ranks, [&](const Rank& rank) {
-                         const bool has_lost_peer = any(
-                             rank.look->sockets, [](const SocketLook& socket) { return socket.unanswered; });
-                         return rank.conduct == Conduct::waits && rank.spot().is_running() &&
-                                !rank.spot().roles.has(FrameRole::joining) && !rank.look->recording &&
-                                !rank.spot().frames.empty() && !has_lost_peer &&
-                                version_numbers(rank.look->libraries.nccl_version) >= first_safe;
-                       });
-  return !job.is_judged && is_safe && !job.ranks.empty() ? job.ranks.data() : nullptr;
+  const auto is_safe = [&](const Rank& rank) {
+    const bool has_lost_peer =
+        any(rank.look->sockets, [](const SocketLook& socket) { return socket.unanswered; });
+    if (rank.conduct != Conduct::waits || has_lost_peer) return false;
+    const Spot& spot = rank.spot();
+    const bool is_past_its_start =
+        spot.is_running() && !spot.frames.empty() && !spot.roles.has(FrameRole::joining);
+    return is_past_its_start && version_numbers(rank.look->libraries.nccl_version) >= first_safe;
+  };
+  const bool would_tell_more =
+      !job.is_judged && !any(job.ranks, [](const Rank& rank) { return rank.look->recording.has_value(); });
+  const bool is_whole = job.is_numbered && job.missing.empty() && !job.ranks.empty();
+  return would_tell_more && is_whole && all(job.ranks, is_safe) ? job.ranks.data() : nullptr;
 }
 
 }  // namespace allclear::inspect

@@ -10,9 +10,9 @@ namespace {
 
 constexpr double kMinLostShare = 0.12;
 constexpr size_t kMinLateCalls = 5;
-// The first collectives, and the longest delays, belong to a job's start or to a checkpoint.
-constexpr int64_t kStartUpCalls = 2;
+// The longest delays belong to a job's start or to a checkpoint.
 constexpr size_t kOutliers = 1;
+constexpr double kMinShareOfLongestDelay = 0.25;
 // A rank that is slow is hardly ever early.
 constexpr double kMaxEarlyRatio = 0.15;
 
@@ -42,10 +42,11 @@ std::vector<std::vector<Arrival>> arrivals_of(const Job& job) {
     if (!rank.look->recording) continue;
     for (const RecordedCall& call : rank.look->recording->calls) {
       if (call.point_to_point || call.sequence <= kStartUpCalls) continue;
-      std::vector<Arrival>& arrivals = calls[{call.group, call.sequence}];
+      const std::string group = communicator_of(call);
+      std::vector<Arrival>& arrivals = calls[{group, call.sequence}];
       if (arrivals.empty() || arrivals.back().rank != i)
         arrivals.push_back({i, call.started - rank.node->clock_offset});
-      group_sizes[call.group] = std::max(group_sizes[call.group], arrivals.size());
+      group_sizes[group] = std::max(group_sizes[group], arrivals.size());
     }
   }
   std::vector<std::vector<Arrival>> complete;
@@ -117,7 +118,8 @@ std::optional<Lateness> lateness_by_recorder(const Job& job) {
     late.resize(late.size() - std::min(late.size(), kOutliers));
     const double lost = sum_of(late);
     // Of several collectives in a step, it is late for the first alone.
-    std::erase_if(late, [floor = late.empty() ? 0 : late.back() / 4](double delay) { return delay < floor; });
+    const double smallest = late.empty() ? 0 : kMinShareOfLongestDelay * late.back();
+    std::erase_if(late, [&](double delay) { return delay < smallest; });
     if (late.size() + kOutliers < kMinLateCalls || lost < kMinLostShare * span ||
         delays[i].early > kMaxEarlyRatio * lost)
       continue;

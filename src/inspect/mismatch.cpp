@@ -20,7 +20,7 @@ std::vector<explain::Group> recorded_groups(const Job& job) {
     if (!rank.look->recording) continue;
     for (const RecordedCall& call : rank.look->recording->calls) {
       if (call.point_to_point) continue;
-      explain::RankState& state = states[call.group][i];
+      explain::RankState& state = states[communicator_of(call)][i];
       if (!call.finished && !state.awaited) state.awaited = call.sequence;
       state.rank = static_cast<int64_t>(i);
       state.activity = state.awaited ? explain::Activity::waiting : explain::Activity::elsewhere;
@@ -39,10 +39,11 @@ std::vector<explain::Group> recorded_groups(const Job& job) {
   });
 }
 
-const RecordedCall* recorded(const Rank& rank, const explain::Call& wanted) {
+const RecordedCall* recorded(const Rank& rank, const explain::Group& group, const explain::Call& wanted) {
   const std::vector<RecordedCall>& calls = rank.look->recording->calls;
   const auto found = std::find_if(calls.rbegin(), calls.rend(), [&](const RecordedCall& call) {
-    return call.sequence == wanted.sequence && operation_of(call) == wanted.operation && !call.point_to_point;
+    return communicator_of(call) == group.name && call.sequence == wanted.sequence &&
+           operation_of(call) == wanted.operation && !call.point_to_point;
   });
   return found != calls.rend() ? &*found : nullptr;
 }
@@ -86,8 +87,11 @@ std::optional<JobFinding> find_different_calls(const Job& job, FrameRoles& roles
     const Rank* rank;
     const RecordedCall* call;
   };
-  Side odd{rank_at(holdup->culprit->rank), recorded(*rank_at(holdup->culprit->rank), *holdup->odd_call)};
-  Side usual{rank_at(holdup->victim->rank), recorded(*rank_at(holdup->victim->rank), *holdup->usual_call)};
+  const auto side_of = [&](const explain::RankState& state, const explain::Call& call) {
+    return Side{rank_at(state.rank), recorded(*rank_at(state.rank), *holdup->group, call)};
+  };
+  Side odd = side_of(*holdup->culprit, *holdup->odd_call);
+  Side usual = side_of(*holdup->victim, *holdup->usual_call);
   if (odd.call == nullptr || usual.call == nullptr) return std::nullopt;
   Ranks culprits = mapped(holdup->culprits, rank_at);
   const bool is_tie = has(culprits, usual.rank);
@@ -126,7 +130,8 @@ std::vector<Ranks> parties_of(const Ranks& waiters) {
     const Spot& spot = rank->spot();
     const RecordedCall* call = rank->unfinished_call();
     const bool has_line = spot.location() != nullptr && spot.location()->line > 0;
-    std::string way = call != nullptr ? call->group + wait_text(*rank) : has_line ? "" : wait_text(*rank);
+    std::string way = call != nullptr ? communicator_of(*call) : "";
+    if (call != nullptr || !has_line) way += wait_text(*rank);
     for (const CodeFrame* frame : spot.own) way += fmt::format(" {}:{}", frame->function, frame->line);
     parties[way].push_back(rank);
   }
@@ -147,21 +152,22 @@ std::vector<Ranks> parties_of(const Ranks& waiters) {
 JobFinding blame_circle(const Ranks& culprits, const Ranks& others) {
   const Rank& one = *culprits[0];
   const bool send = one.spot().wait == FrameRole::send;
-  const char* reason =
-      send ? "A blocking send ends only when its peer receives, and no rank does." : "No rank is sending.";
-  return blame(
-      culprits, one.spot().location(),
-      {.cause = "collective-mismatch",
-       .severity = Severity::error,
-       .confidence = Confidence::likely,
-       .summary = fmt::format(
-           "{} {} in {}{}. {}", subject_text(culprits), verb_for(culprits, "waits", "wait"), wait_text(one),
-           at_text(one.spot().location(), one),
-           send && any(others, [](const Rank* rank) { return rank->spot().wait == FrameRole::receive; })
-               ? "No receive that is waiting matches it."
-               : reason),
-       .evidence = {others.empty() ? "" : waiters_text(others)},
-       .advice = send ? "sends" : "live"});
+  const char* reason = "No rank is sending.";
+  if (send) {
+    const bool some_receive =
+        any(others, [](const Rank* rank) { return rank->spot().wait == FrameRole::receive; });
+    reason = some_receive ? "No receive that is waiting matches it."
+                          : "A blocking send ends only when its peer receives, and no rank does.";
+  }
+  return blame(culprits, one.spot().location(),
+               {.cause = "collective-mismatch",
+                .severity = Severity::error,
+                .confidence = Confidence::likely,
+                .summary = fmt::format("{} {} in {}{}. {}", subject_text(culprits),
+                                       verb_for(culprits, "waits", "wait"), wait_text(one),
+                                       at_text(one.spot().location(), one), reason),
+                .evidence = {others.empty() ? "" : waiters_text(others)},
+                .advice = send ? "sends" : "live"});
 }
 
 }  // namespace
@@ -169,7 +175,8 @@ JobFinding blame_circle(const Ranks& culprits, const Ranks& others) {
 std::optional<JobFinding> find_mismatch(const Job& job, FrameRoles& roles) {
   if (auto found = find_different_calls(job, roles)) return found;
   const Ranks waiters = job.with(Conduct::waits);
-  if (!job.missing.empty() || !would_show_movement(job) ||
+  // What follows rests on what no rank does, so all must have been seen.
+  if (!job.missing.empty() || waiters.size() < job.ranks.size() || !would_show_movement(job) ||
       any(waiters, [](const Rank* rank) { return rank->spot().frames.empty(); }))
     return std::nullopt;
   const auto sends = [](const Rank* rank) { return rank->spot().wait == FrameRole::send; };
@@ -186,7 +193,8 @@ std::optional<JobFinding> find_mismatch(const Job& job, FrameRoles& roles) {
   // ranks may have got a step further.
   const RecordedCall* odd_call = odd.unfinished_call();
   const RecordedCall* usual_call = usual.unfinished_call();
-  if (odd_call != nullptr && usual_call != nullptr && odd_call->group == usual_call->group)
+  if (odd_call != nullptr && usual_call != nullptr &&
+      communicator_of(*odd_call) == communicator_of(*usual_call))
     return std::nullopt;
   const bool is_same_operation = wait_text(odd) == wait_text(usual);
   return blame(parties[0], odd.spot().location(),

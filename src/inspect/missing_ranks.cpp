@@ -49,16 +49,16 @@ std::optional<JobFinding> find_missing_ranks(const Job& job, const Inspection& i
   const Ranks waiters = job.with(Conduct::waits);
   const bool never_came =
       all(waiters, [](const Rank* rank) { return rank->spot().wait == FrameRole::joining; });
-  const bool is_one = job.missing.size() == 1;
-  const char* fate = never_came ? "never joined the job" : is_one ? "has gone" : "have gone";
+  const char* gone = job.missing.size() == 1 ? "has gone" : "have gone";
+  const char* fate = never_came ? "never joined the job" : gone;
   return JobFinding{
       .finding =
           {.cause = never_came ? "rank-missing" : "rank-died",
            .severity = Severity::error,
            .confidence = is_certain ? Confidence::observed : Confidence::likely,
            .nodes = nodes.size() <= job.missing.size() ? nodes : NodeIds{},
-           .summary = fmt::format("R{} {}: no such process runs on these nodes.",
-                                  numbers_text(job.missing).substr(1), fate),
+           .summary = fmt::format("{} {}: no such process runs on these nodes.",
+                                  capitalised(numbers_text(job.missing)), fate),
            .evidence = {waiters_text(waiters)},
            .fix = {"See in the job's output how it ended, or why it didn't start: allclear explain LOG"}},
       .ranks = job.missing};

@@ -12,6 +12,8 @@ constexpr int64_t kRdmaHeartbeatBytes = int64_t{64} << 10;
 constexpr double kWorkingMemoryShare = 0.02;
 constexpr double kBusyShare = 0.3;
 constexpr double kUsualPauseFactor = 1.5;
+constexpr int kMinUsualPauses = 2;
+constexpr double kBusyChildSeconds = 1;
 
 bool has_passed_data(const Job& job, const Rank& rank) {
   const RankLook& look = *rank.look;
@@ -26,6 +28,11 @@ bool has_passed_data(const Job& job, const Rank& rank) {
   const bool was_woken = sleeps_to_wait && look.sockets.empty() && !look.recording &&
                          rank.thread->wake_ups > 1 && rank.spot().wait != FrameRole::joining;
   return any(look.sockets, has_carried) || look.shared_memory_changed == true || was_woken;
+}
+
+// A collective read or write of MPI-IO lasts as long as the file system takes.
+bool has_moved_data_in_mpi_io(const Rank& rank) {
+  return rank.spot().operation.starts_with("MPI_File_") && rank.look->process.file_bytes > 0;
 }
 
 // These counters are a whole port's or GPU's, so they may be of something else.
@@ -53,8 +60,9 @@ bool has_moved(const Job& job) {
            (rank.look->recording && rank.look->recording->calls_during_look > 0);
   };
   const Ranks waiters = job.with(Conduct::waits);
-  if (any(job.ranks, has_gone_on) ||
-      any(waiters, [&](const Rank* rank) { return has_passed_data(job, *rank); }))
+  if (any(job.ranks, has_gone_on) || any(waiters, [&](const Rank* rank) {
+        return has_passed_data(job, *rank) || has_moved_data_in_mpi_io(*rank);
+      }))
     return true;
   const Ranks absent = job.with(Conduct::absent);
   const bool has_surer_sign = !absent.empty() && all(absent, [](const Rank* rank) {
@@ -102,13 +110,13 @@ bool is_usual_pause(const Job& job, double seconds) {
     const std::vector<RecordedCall>& calls = rank.look->recording->calls;
     int pauses = 0;
     for (size_t i = 1; i < calls.size(); ++i) {
-      const bool is_next =
-          calls[i].group != calls[i - 1].group || calls[i].sequence <= calls[i - 1].sequence + 1;
+      const bool is_next = communicator_of(calls[i]) != communicator_of(calls[i - 1]) ||
+                           calls[i].sequence <= calls[i - 1].sequence + 1;
       const bool was_here = calls[i - 1].python == rank.unfinished_call()->python;
       if (is_next && was_here && (calls[i].started - calls[i - 1].started) * kUsualPauseFactor > seconds)
         ++pauses;
     }
-    return pauses >= 2;
+    return pauses >= kMinUsualPauses;
   });
 }
 
@@ -121,8 +129,9 @@ int64_t file_bytes_of(const Rank& rank) {
 
 bool is_busy(const Rank& rank) {
   const auto has_worked = [](const ProcessLook& child) {
-    return any(child.threads,
-               [](const ThreadLook& thread) { return thread.cpu_seconds + thread.queued_seconds > 1; });
+    return any(child.threads, [](const ThreadLook& thread) {
+      return thread.cpu_seconds + thread.queued_seconds > kBusyChildSeconds;
+    });
   };
   return rank.share([](const Spot& spot) { return spot.is_running(); }) >= kBusyShare ||
          (waits_for_children(rank) && any(rank.look->children, has_worked));

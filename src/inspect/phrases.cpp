@@ -6,6 +6,7 @@ namespace allclear::inspect {
 namespace {
 
 constexpr size_t kMaxRanges = 6;
+constexpr size_t kMaxNamedNodes = 4;
 
 std::string file_text(const Spot& spot) {
   const Place& place = *spot.place;
@@ -49,6 +50,10 @@ std::string duration_text(double seconds) {
   return fmt::format("{:.0f} h", seconds / 3600);
 }
 
+std::string capitalised(std::string_view text) {
+  return text.empty() ? "" : upper(text.substr(0, 1)).append(text.substr(1));
+}
+
 std::string numbers_text(const std::vector<int>& numbers) {
   Strings ranges;
   for (size_t from = 0, to = 0; from < numbers.size(); from = ++to) {
@@ -72,8 +77,8 @@ std::string subject_text(const Ranks& ranks) {
   std::set<std::string> nodes;
   for (const Rank* rank : ranks) nodes.insert(rank->node_name);
   const std::string pid = ranks.size() == 1 ? fmt::format(" (pid {})", ranks[0]->look->process.pid) : "";
-  return fmt::format("R{} on {}{}", ranks_text(ranks).substr(1), listed({nodes.begin(), nodes.end()}, 4),
-                     pid);
+  return fmt::format("{} on {}{}", capitalised(ranks_text(ranks)),
+                     listed({nodes.begin(), nodes.end()}, kMaxNamedNodes), pid);
 }
 
 const char* verb_for(const Ranks& ranks, const char* singular, const char* plural) {
@@ -131,7 +136,7 @@ std::string waiters_text(const Ranks& waiters) {
                                : "";
   const char* verb = one.spot().frames.empty() ? verb_for(alike, "seems to wait", "seem to wait")
                                                : verb_for(alike, "waits", "wait");
-  return fmt::format("R{} {} in {}{}{}.", ranks_text(alike).substr(1), verb, wait,
+  return fmt::format("{} {} in {}{}{}.", capitalised(ranks_text(alike)), verb, wait,
                      at_text(one.spot().location(), one), rest);
 }
 

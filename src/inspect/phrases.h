@@ -7,6 +7,8 @@ namespace allclear::inspect {
 
 // "40 ms", "12 s", "11 min", "3 h".
 std::string duration_text(double seconds);
+// For the start of a sentence.
+std::string capitalised(std::string_view text);
 // "rank 2", "ranks 0-3, 7"; a long list is cut short.
 std::string numbers_text(const std::vector<int>& numbers);
 std::string ranks_text(const Ranks& ranks);

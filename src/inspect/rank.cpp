@@ -52,6 +52,10 @@ Conduct conduct_of(const Rank& rank) {
 
 }  // namespace
 
+std::string communicator_of(const RecordedCall& call) {
+  return call.operation.substr(0, call.operation.find(':')) + " " + call.group;
+}
+
 int Rank::samples() const {
   int total = 0;
   for (const Spot& spot : spots) total += spot.samples;
@@ -78,7 +82,14 @@ const GpuActivity* Rank::gpu() const {
   if (!look->libraries.device) return nullptr;
   // In a container, the driver knows the rank by another pid.
   if (node->gpus.size() == 1) return node->gpus.data();
-  return first(node->gpus, [&](const GpuActivity& each) { return has(each.pids, look->process.pid); });
+  // Many programs leave a context of every rank on the first GPU.
+  const GpuActivity* least_shared = nullptr;
+  for (const GpuActivity& each : node->gpus) {
+    if (has(each.pids, look->process.pid) &&
+        (least_shared == nullptr || each.pids.size() < least_shared->pids.size()))
+      least_shared = &each;
+  }
+  return least_shared;
 }
 
 Rank read_rank(const NodeLook& node, const RankLook& look, FrameRoles& roles) {

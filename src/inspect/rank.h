@@ -50,10 +50,17 @@ struct Spot {
   [[nodiscard]] bool is_running() const { return place->state == ThreadState::running; }
 };
 
+// The commonest first.
 std::vector<Spot> spots_of(const ProcessLook& process, const ThreadLook& thread, const RankLook& rank,
                            FrameRoles& roles);
+// Those of the user's own code. Where all is installed, those outside the frameworks.
 Frames own_frames(const Frames& frames, const RankLook& rank, FrameRoles& roles);
+// Either may be null. The directory may differ from node to node.
 bool is_same_line(const CodeFrame* a, const CodeFrame* b);
+
+// Tells the call's sequence of collectives from all others. A process group that has both Gloo and NCCL has
+// one for each.
+std::string communicator_of(const RecordedCall& call);
 
 enum class Conduct {
   unseen,
@@ -81,9 +88,11 @@ struct Rank {
   [[nodiscard]] double waiting_share() const;
   // Its oldest, or null.
   [[nodiscard]] const RecordedCall* unfinished_call() const;
+  // The one that it works on, or null if that is unknown.
   [[nodiscard]] const GpuActivity* gpu() const;
 };
 
+// Its number and its node's name are left to the caller.
 Rank read_rank(const NodeLook& node, const RankLook& look, FrameRoles& roles);
 
 }  // namespace allclear::inspect

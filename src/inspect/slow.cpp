@@ -112,7 +112,11 @@ std::optional<JobFinding> explain_lateness(const Job& job, const Lateness& laten
   const std::string crowding =
       extra(culprit, others, queued_share) >= kMinExtraQueueing ? crowding_text(culprit, others) : "";
   const bool is_crowded = !crowding.empty() && extra(culprit, others, queued_share) > extra_work;
-  if (!is_crowded && extra_work < kMinExtraWork && lateness.seconds < kLongDelaySeconds) return std::nullopt;
+  // A GPU's calls are recorded when they are queued. A rank that reads its loss at each step queues them
+  // later than those that run ahead, and its GPU is no later for that.
+  const bool is_long_delay =
+      lateness.seconds.value_or(0) >= kLongDelaySeconds && !culprit.look->libraries.device;
+  if (!is_crowded && extra_work < kMinExtraWork && !is_long_delay) return std::nullopt;
   const Spot* spot = is_crowded ? first(culprit.spots, [](const Spot& each) { return !each.wait; })
                                 : costliest_spot(culprit, others);
   if (spot != nullptr && spot->roles.has_any({FrameRole::saving, FrameRole::importing, FrameRole::serving}))
@@ -129,31 +133,47 @@ std::optional<JobFinding> explain_lateness(const Job& job, const Lateness& laten
   const std::string summary = fmt::format(
       "{} {} late{} at every step, which costs the job {:.0f}% of its time.{}", subject_text(lateness.ranks),
       verb_for(lateness.ranks, "is", "are"), by, 100 * lateness.share, where);
-  const std::string reason = is_crowded ? crowding : location != nullptr ? spending_text(*spot, culprit) : "";
+  const std::string spending = location != nullptr ? spending_text(*spot, culprit) : "";
   return blame(lateness.ranks, location,
-               slow_finding(summary, {reason, lateness.evidence}, is_crowded ? "crowded" : ""));
+               slow_finding(summary, {is_crowded ? crowding : spending, lateness.evidence},
+                            is_crowded ? "crowded" : ""));
+}
+
+// The higher of the middle two, among the GPUs with the same top clock. Other models are no measure.
+double usual_megahertz(const Ranks& loaded, int top_megahertz) {
+  std::vector<int> clocks;
+  for (const Rank* rank : loaded) {
+    if (rank->gpu()->top_megahertz == top_megahertz) clocks.push_back(rank->gpu()->megahertz);
+  }
+  std::ranges::sort(clocks);
+  return clocks.at(clocks.size() / 2);
 }
 
 std::optional<JobFinding> find_low_clocks(const Job& job) {
   const Ranks loaded = job.where([](const Rank& rank) {
-    return rank.gpu() != nullptr && rank.gpu()->busy >= kLoadedGpu && rank.gpu()->megahertz > 0;
+    const GpuActivity* gpu = rank.gpu();
+    return gpu != nullptr && gpu->busy >= kLoadedGpu && gpu->megahertz > 0 && gpu->top_megahertz > 0;
   });
-  const double usual =
-      -median_of(mapped(loaded, [](const Rank* rank) { return -1.0 * rank->gpu()->megahertz; }));
+  std::map<int, double> usual;  // By top clock.
+  for (const Rank* rank : loaded) {
+    const int top = rank->gpu()->top_megahertz;
+    if (!usual.contains(top)) usual[top] = usual_megahertz(loaded, top);
+  }
   const Ranks slow = filtered(loaded, [&](const Rank* rank) {
     const GpuActivity& gpu = *rank->gpu();
-    return gpu.megahertz < std::max(kLowAgainstPeers * usual, kLowAgainstTop * gpu.top_megahertz);
+    return gpu.megahertz <
+           std::max(kLowAgainstPeers * usual.at(gpu.top_megahertz), kLowAgainstTop * gpu.top_megahertz);
   });
   if (slow.empty()) return std::nullopt;
   const GpuActivity& gpu = *slow[0]->gpu();
   const std::string summary =
       fmt::format("{} {} a GPU that runs at {} MHz under load, and could do {}.", subject_text(slow),
                   verb_for(slow, "has", "have"), gpu.megahertz, gpu.top_megahertz);
-  return blame(
-      slow, nullptr,
-      slow_finding(summary,
-                   {fmt::format("It is GPU {}. The job's GPUs usually run at {:.0f} MHz.", gpu.index, usual)},
-                   "clock"));
+  return blame(slow, nullptr,
+               slow_finding(summary,
+                            {fmt::format("It is GPU {}. The job's GPUs usually run at {:.0f} MHz.", gpu.index,
+                                         usual.at(gpu.top_megahertz))},
+                            "clock"));
 }
 
 // Ranks that are all bound to the same few CPUs are all alike, and none is late.

@@ -62,6 +62,10 @@ void find_wait(Spot& spot, FrameRoles& roles) {
     spot.wait = *wait;
     spot.operation = *wait == FrameRole::device ? "" : operation_named(*frame);
   }
+  // In MPI-IO, a rank that sleeps on the file waits for its file system, and the others wait for that rank.
+  const std::string& file = spot.place->file;
+  if (spot.operation.starts_with("MPI_File_") && file.starts_with('/') && !file.starts_with("/dev/"))
+    spot.wait.reset();
 }
 
 // Where no frame tells, the way of waiting may: Gloo sleeps on a futex, and MPI and GPUs make a rank spin.

@@ -49,9 +49,14 @@ double system_share(const Rank& rank) {
   return rank.thread->system_seconds / std::max(rank.thread->cpu_seconds, 0.1);
 }
 
+// Nothing in a short look tells an endless loop from work that will end.
+bool may_only_work_long(const Job& job, const Rank& culprit) {
+  return is_busy(culprit) && job.still_seconds.value_or(0) <= kLongestWorkSeconds;
+}
+
 Confidence confidence_in_absence(const Job& job, const Rank& culprit, const Ranks& waiters) {
   if (culprit.spot().place->state == ThreadState::stopped) return Confidence::observed;
-  if (waiters.empty()) return Confidence::possible;
+  if (waiters.empty() || may_only_work_long(job, culprit)) return Confidence::possible;
   const bool waiters_may_compute = any(waiters, [](const Rank* rank) {
     return rank->spot().frames.empty() && rank->spot().is_running() &&
            system_share(*rank) < kPollingSystemShare;
@@ -114,6 +119,9 @@ JobFinding blame_absent(const Job& job, const Ranks& culprits, FrameRoles& roles
       .advice = advice_for(spot),
       .values = {{"node", culprit.node_name}, {"pid", std::to_string(culprit.look->process.pid)}}};
   if (!waiters.empty()) append(finding.evidence, {waiters_text(waiters), parting_text(culprit, *waiters[0])});
+  if (may_only_work_long(job, culprit))
+    finding.evidence.emplace_back(
+        "It works, so this may be a long step, such as an evaluation, and no hang.");
   if (location != spot.location())
     finding.evidence.push_back("That line is a worker's. The rank waits for it" +
                                at_text(spot.location(), culprit) + ".");

@@ -89,6 +89,66 @@ TEST(Inspect, FollowsAPipelineToItsStuckStage) {
   EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 1 line 12");
 }
 
+TEST(Inspect, ARankThatComputesIsOnlyPossiblyStuckUntilThatHasLastedTooLong) {
+  const auto confidence_after = [](double seconds, const Stand& stand) {
+    ModelJob job(4, 4, kGloo, {kInAllReduce});
+    job.connect(0, 1, seconds);
+    job.stand(0, {stand});
+    return Judgement(job.inspection).findings.at(0).finding.confidence;
+  };
+  const Stand evaluating{{"/job/train.py:40:evaluate"}, ""};
+  EXPECT_EQ(confidence_after(30, evaluating), Confidence::possible);
+  EXPECT_EQ(confidence_after(900, evaluating), Confidence::likely);
+  EXPECT_EQ(confidence_after(30, kAsleep), Confidence::likely);
+}
+
+TEST(Inspect, ALongCollectiveWriteIsNoHang) {
+  ModelJob job(4, 4, kMpi, {in_mpi("MPI_File_write_all", 50)});
+  job.rank(0).process.file_bytes = int64_t{1} << 30;
+  EXPECT_EQ(reading_of(job.inspection), "clear running");
+  job.rank(0).process.file_bytes = 0;
+  Place& place = job.rank(2).process.threads[0].places[0];
+  place.state = ThreadState::in_kernel;
+  place.file = "/scratch/restart.h5";
+  EXPECT_EQ(reading_of(job.inspection), "broken hung rank-stuck rank 2 line 50");
+}
+
+TEST(Inspect, ARankThatWasNotSeenMayBeTheSender) {
+  ModelJob job(3, 3, kMpi, {in_mpi("MPI_Recv", 30)});
+  EXPECT_EQ(reading_of(job.inspection), "broken hung collective-mismatch ranks 0-2 line 30");
+  job.rank(0).process.threads.clear();
+  EXPECT_EQ(reading_of(job.inspection), "unknown");
+}
+
+TEST(Inspect, GlooAndNcclOfOneGroupCountApart) {
+  ModelJob job(2, 1, kNccl, {kOnGpu});
+  for (const int rank : {0, 1}) {
+    job.record(rank, "all_gather", 200, true);
+    job.record(rank, "all_gather", 150, true);
+    RecordedCall& call = job.record(rank, "", 100, false);
+    call.operation = "nccl:all_reduce";
+    call.sequence = 100;
+  }
+  EXPECT_EQ(reading_of(job.inspection), "broken hung unexplained");
+}
+
+TEST(Inspect, AGpuIsComparedWithItsOwnKindAndIsTheOneThatTheRankHasToItself) {
+  ModelJob job(2, 2, kNccl, {kOnGpu});
+  std::vector<GpuActivity>& gpus = job.node_of(0).gpus;
+  gpus = {
+      {.pids = {1000, 1001}, .busy = 1, .memory_busy = 0.4, .megahertz = 2700, .top_megahertz = 3105},
+      {.index = 1, .pids = {1001}, .busy = 1, .memory_busy = 0.4, .megahertz = 1410, .top_megahertz = 1410}};
+  EXPECT_EQ(reading_of(job.inspection), "clear running");
+  gpus[1].top_megahertz = 3105;
+  EXPECT_EQ(reading_of(job.inspection), "degraded slow rank-slow rank 1");
+}
+
+TEST(Inspect, ARankThatQueuesItsCallsLaterIsNotSlow) {
+  ModelJob job(3, 1, kNccl, {kOnGpu});
+  record_steps(job, 3, 2, 0.8);
+  EXPECT_EQ(reading_of(job.inspection), "clear running");
+}
+
 TEST(Inspect, AMasterThatWaitsForItsWorkersIsNoHang) {
   ModelJob job(4, 4, kMpi, {kComputing});
   job.stand(0, {in_mpi("MPI_Recv", 30)});
@@ -261,6 +321,12 @@ TEST(Inspect, TheReportOnManyRanksFitsAScreenAndKeepsTextAsText) {
   EXPECT_LE(lines(report).size(), 24U) << report;
   EXPECT_FALSE(contains(report, "\033"));
   EXPECT_FALSE(contains(inspection_html(judgement, {}), "<script>"));
+}
+
+TEST(Inspect, ADateThatCannotBeReadIsSaidToBeUnknown) {
+  ModelJob job(2, 1, kGloo, {kAsleep});
+  job.inspection.cluster.date = "last Tuesday";
+  EXPECT_THAT(inspection_report(Judgement(job.inspection), {}, {.width = 80}), HasSubstr("s, date unknown)"));
 }
 
 TEST(Inspect, AStoredInspectionWithAFrameOutOfRangeIsRefused) {
