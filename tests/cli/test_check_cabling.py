@@ -2,6 +2,7 @@
 
 import pytest
 from harness import MIB
+from scenarios import NO_IPV6
 
 TWINS = ["enp1s0f1np1", "enP2p1s0f1np1"]
 PAIR = [{f"node1/{port}", f"node2/{port}"} for port in TWINS]
@@ -9,7 +10,6 @@ CROSSED = [
     {"node1/enp1s0f1np1", "node2/enp1s0f0np0"},
     {"node1/enP2p1s0f1np1", "node2/enP2p1s0f0np0"},
 ]
-NO_IPV6 = "\nsysctl * net.ipv6.conf.*.disable_ipv6=1"
 BOTH = ["node1", "node2"]
 
 

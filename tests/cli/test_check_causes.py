@@ -1,10 +1,9 @@
 """check names the cause and the culprit of each fault of a network or a host."""
 
 import pytest
-from scenarios import DROP, RENAMED
+from scenarios import DROP, NO_IPV6, RENAMED
 
 BOTH = ["node1", "node2"]
-NO_IPV6 = "\nsysctl * net.ipv6.conf.*.disable_ipv6=1"
 OUTBOUND = "nft 'add table inet out; add chain inet out o { type filter hook output priority 0; }; " \
            "add rule inet out o oifname != lo tcp dport != 22 tcp flags & (syn|ack) == syn %s'"
 

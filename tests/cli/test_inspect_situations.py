@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from harness import ALLCLEAR, ROOT, Report, clean_environment
+from emulated import reports
+from harness import ALLCLEAR, ROOT
 from holdups import GLOO, OPEN_MPI, PROGRAMS, TWO_NODES, Job, compiled, inspect, start
 
 
@@ -93,11 +94,9 @@ def test_under_yama_the_rank_is_named_and_root_sees_the_line(pytorch, tmp_path):
     script = f"""echo 1 > /proc/sys/kernel/yama/ptrace_scope
         {as_user} setsid -f {command} sleep 1 /tmp &> /tmp/log
         until [ -e /tmp/ready-1 ]; do sleep 0.5; done; sleep 3
-        {as_user} {ALLCLEAR} inspect --json; echo @; {ALLCLEAR} inspect --json"""
-    outcome = subprocess.run([ROOT / "tests/lab/softroce", "--", "bash", "-c", script], capture_output=True, text=True,
-                             cwd=ROOT, env={**clean_environment(), "SOFTROCE_TIMEOUT": "900"})
-    closed, opened = [Report(json.loads(text)) for text in outcome.stdout.split("@\n")]
-    assert blamed(closed) == blamed(opened) == [("rank-stuck", [1], ["node1"])], outcome
+        {as_user} {ALLCLEAR} inspect --json"""
+    closed, opened = reports("healthy", script, f"{ALLCLEAR} inspect --json", seconds=900)
+    assert blamed(closed) == blamed(opened) == [("rank-stuck", [1], ["node1"])], (closed, opened)
     assert closed["findings"][0]["location"] is None and "--sudo" in closed["findings"][0]["fix"][0]
     assert opened["findings"][0]["location"]["line"] == job.line[1]
 

@@ -1,20 +1,7 @@
-"""Real verbs, on two emulated machines with Soft-RoCE. A boot is slow, so each runs several commands."""
-
-import json
-import subprocess
+"""Real verbs, on two emulated machines with Soft-RoCE."""
 
 import pytest
-from harness import ALLCLEAR, ROOT, Report, clean_environment
-
-CHECK = f"{ALLCLEAR} check node1 node2 --json --engine gloo --mpirun none --connect-timeout 120"
-
-
-def reports(scenario, *commands):
-    outcome = subprocess.run([ROOT / "tests/lab/softroce", scenario, "--", "bash", "-c", "\necho @\n".join(commands)],
-                             capture_output=True, text=True, cwd=ROOT,
-                             env={**clean_environment(), "SOFTROCE_TIMEOUT": "600"})
-    assert outcome.returncode in (0, 1), outcome
-    return [Report(json.loads(text)) for text in outcome.stdout.split("@\n")]
+from emulated import CHECK, reports
 
 
 def gids(report):

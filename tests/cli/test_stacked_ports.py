@@ -2,11 +2,8 @@
 
 import json
 import shlex
-import subprocess
 
-from harness import ALLCLEAR, ROOT, Report, clean_environment
-
-CHECK = f"{ALLCLEAR} check node1 node2 --json --engine gloo --mpirun none --connect-timeout 120"
+from emulated import CHECK, reports
 
 BOND_WITH_VLAN_AND_BRIDGE = """
 modprobe -a bonding 8021q bridge macvlan vrf
@@ -50,13 +47,9 @@ def on_both_nodes(script):
 
 def test_the_interface_that_has_the_address_is_used_unless_it_is_in_a_vrf():
     stages = [f"{on_both_nodes(stage)}; {CHECK}" for stage in (BOND_WITH_VLAN_AND_BRIDGE, MACVLAN, VRF)]
-    outcome = subprocess.run([ROOT / "tests/lab/softroce", "--", "bash", "-c", "\necho @\n".join(stages)],
-                             capture_output=True, text=True, cwd=ROOT,
-                             env={**clean_environment(), "SOFTROCE_TIMEOUT": "600"})
-    assert outcome.returncode in (0, 1), outcome
-    bridged, macvlan, vrf = [Report(json.loads(text)) for text in outcome.stdout.split("@\n")]
+    bridged, macvlan, vrf = reports("healthy", *stages)
     for report, names in ((bridged, {"jobs", "br0"}), (macvlan, {"jobs", "child"})):
-        assert (report["verdict"], report.faults) == ("clear", []), (report, outcome.stderr)
+        assert (report["verdict"], report.faults) == ("clear", []), report
         assert set(report.env("node2")["GLOO_SOCKET_IFNAME"].split(",")) == names
     assert vrf["verdict"] == "degraded", vrf
     assert "VRF" in json.dumps(vrf["findings"])

@@ -10,3 +10,4 @@ DROP = "tcp flags & (syn|ack) == syn tcp dport != { 22, 2200 } drop"
 
 # On a fast link a stream is over too soon to be caught at work.
 SLOW = "\nset */*f1np1 rate=400mbit"
+NO_IPV6 = "\nsysctl * net.ipv6.conf.*.disable_ipv6=1"
