@@ -63,6 +63,14 @@ ReadOutcome read_some(int fd, std::string& buffer, size_t most) {
   return ReadOutcome::data;
 }
 
+std::string read_until_closed(int fd, Deadline deadline) {
+  std::string text;
+  while (wait_readable(fd, deadline)) {
+    if (read_some(fd, text) == ReadOutcome::closed || deadline.passed()) break;
+  }
+  return text;
+}
+
 Status write_all(int fd, std::string_view data) {
   while (!data.empty()) {
     const ssize_t count = write(fd, data.data(), data.size());
@@ -86,15 +94,19 @@ std::optional<std::string> take_line(std::string& buffer) {
 }
 
 Status WriteQueue::flush(int fd) {
-  Status status = Done{};
   while (!empty()) {
     const ssize_t count = write(fd, bytes_.data() + written_, size());
     if (count < 0 && should_retry()) break;
-    if (count < 0) status = system_error("writing");
-    written_ += count < 0 ? size() : static_cast<size_t>(count);
+    if (count < 0) {
+      Error error = system_error("writing");
+      *this = {};
+      return error;
+    }
+    written_ += static_cast<size_t>(count);
   }
+  // What is written is dropped only once it is half of the queue, so that few bytes are moved.
   if (written_ >= size()) bytes_.erase(0, std::exchange(written_, 0));
-  return status;
+  return Done{};
 }
 
 }  // namespace allclear

@@ -40,12 +40,16 @@ Result<Ends> pipe_to_child();
 Result<Ends> socket_to_child();
 
 void set_nonblocking(int fd);
+// False if the deadline passes first. A descriptor whose other end has closed counts as ready.
 bool wait_readable(int fd, Deadline deadline);
 bool wait_writable(int fd, Deadline deadline);
 
 enum class ReadOutcome { data, nothing_yet, closed };
 // Appends what one read() gives.
 ReadOutcome read_some(int fd, std::string& buffer, size_t most = size_t{256} * 1024);
+// All that arrives until the other end closes, or until the deadline.
+std::string read_until_closed(int fd, Deadline deadline);
+
 // Blocks until all is written.
 Status write_all(int fd, std::string_view data);
 // Removes and returns the first whole line, without its newline.

@@ -17,6 +17,7 @@ std::string value_in(const Environment& environment, const std::string& name);
 std::string get_variable(const std::string& name);
 
 std::string host_name();
+// The uid, for a user that has no name here.
 std::string user_name();
 
 }  // namespace allclear

@@ -21,10 +21,12 @@ Result<std::string> read_user_text(const std::string& path, size_t most_bytes);
 Status replace_file(const std::string& path, std::string_view content, unsigned mode = 0666);
 // Fails for the reasons that replace_file would, without touching the file.
 Status check_writable(const std::string& path);
+// As far as it can. It follows no link and enters no other file system.
 void remove_tree(const std::string& path);
 
 // Sorted names; none if the directory can't be read.
 Strings list_directory(const std::string& path);
+// The paths that match a shell pattern, sorted.
 Strings glob_paths(const std::string& pattern);
 // Makes a literal path fit for use in a pattern.
 std::string glob_escape(std::string_view path);
@@ -37,8 +39,10 @@ bool is_directory(const std::string& path);
 bool is_executable(const std::string& path);
 // With links resolved; "" if it doesn't exist.
 std::string real_path(const std::string& path);
+// Where a symbolic link points; "" for anything else.
 std::string link_target(const std::string& path);
 std::string base_name(std::string_view path);
+// "." for a path without a slash.
 std::string directory_of(std::string_view path);
 
 }  // namespace allclear

@@ -28,6 +28,7 @@ class IpAddress {
   [[nodiscard]] bool needs_scope() const { return v6_ && is_link_local(); }
   // False for multicast, broadcast, the unspecified address and the metadata services of clouds.
   [[nodiscard]] bool may_be_contacted() const;
+  // With all bits after the first `prefix` cleared.
   [[nodiscard]] IpAddress masked(int prefix) const;
 
   auto operator<=>(const IpAddress&) const = default;

@@ -22,10 +22,7 @@ Result<std::string> capture(const Strings& arguments) {
   const auto child = spawn({.arguments = arguments, .streams = {-1, fd, fd}, .parent_death_signal = SIGKILL});
   if (!child) return child.error();
   output->theirs.close();
-  std::string text;
-  while (wait_readable(output->ours.get(), Deadline::never()) &&
-         read_some(output->ours.get(), text) != ReadOutcome::closed) {
-  }
+  std::string text = read_until_closed(output->ours.get(), Deadline::never());
   const int status = wait_for_exit(*child);
   if (status != 0) return Error{fmt::format("{} {}: {}", arguments[0], describe_status(status), trim(text))};
   return text;
@@ -37,7 +34,9 @@ Isolated::Isolated(const std::function<Result<std::string>()>& work, double seco
     : seconds_(seconds), deadline_(Deadline::in(seconds)) {
   auto answer = pipe_from_child();
   auto chatter = pipe_from_child();
-  if (!answer || !chatter || (child_ = fork()) < 0) return;
+  if (!answer || !chatter) return;
+  child_ = fork();
+  if (child_ < 0) return;
   if (child_ == 0) {
     dup2(chatter->theirs.get(), STDOUT_FILENO);
     dup2(chatter->theirs.get(), STDERR_FILENO);

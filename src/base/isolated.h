@@ -21,6 +21,7 @@ class Isolated {
   Isolated(Isolated&& other) noexcept = default;
   ~Isolated();
 
+  // Waits for the result, until `seconds` after the start. To be called once.
   Result<std::string> finish();
 
  private:

@@ -30,6 +30,7 @@ auto* first(List& list, Test test) {
   return found == std::end(list) ? nullptr : &*found;
 }
 
+// Copies of the elements that pass, in their order.
 template <typename T, typename Test>
 std::vector<T> filtered(const std::vector<T>& list, Test test) {
   std::vector<T> result;
@@ -37,6 +38,7 @@ std::vector<T> filtered(const std::vector<T>& list, Test test) {
   return result;
 }
 
+// A vector of what `change` gives for each element.
 template <typename List, typename Change>
 auto mapped(const List& list, Change change) {
   std::vector<std::decay_t<decltype(change(*std::begin(list)))>> result;

@@ -15,6 +15,7 @@ class PollSet {
  public:
   void on_readable(int fd, std::function<void()> handler) { add(fd, POLLIN, std::move(handler)); }
   void on_writable(int fd, std::function<void()> handler) { add(fd, POLLOUT, std::move(handler)); }
+  // Returns after one round of handlers, at the deadline, or on a signal.
   void wait(Deadline deadline);
 
  private:

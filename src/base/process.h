@@ -35,7 +35,9 @@ void allow_many_descriptors();
 // A status is an exit code, or minus the number of the signal that ended the process.
 inline constexpr int kCouldNotStart = 127;
 int status_of(int wait_status);
+// Reaps the child, and returns its status.
 int wait_for_exit(pid_t child);
+// As a shell reports it: 128 plus the number of a signal.
 int shell_status(int status);
 // "exited with status 3", "was killed by signal 9 (Killed)".
 std::string describe_status(int status);

@@ -26,6 +26,7 @@ std::optional<ProcessEntry> read_process(pid_t pid) {
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
   const Strings fields = words(stat.substr(close + 1));
   if (fields.size() < 20) return std::nullopt;
+  // As proc(5) counts them, in which the state is the third.
   const auto number = [&](size_t field) { return parse_integer(fields[field - 3]).value_or(0); };
   return ProcessEntry{.pid = pid,
                       .start_ticks = number(22),

@@ -21,6 +21,7 @@ struct ProcessEntry {
   int64_t cpu_ticks = 0;
 };
 
+// None if it has gone, or if /proc hides it.
 std::optional<ProcessEntry> read_process(pid_t pid);
 std::vector<ProcessEntry> list_processes();
 // Parents before their children.

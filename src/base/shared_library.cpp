@@ -11,6 +11,10 @@ Result<SharedLibrary> SharedLibrary::open(const std::string& name, Symbols symbo
   return Error{dlerror()};
 }
 
+bool SharedLibrary::is_absent(const std::string& name, const Error& failure) {
+  return failure.message.starts_with(name + ": cannot open");
+}
+
 std::string SharedLibrary::path() const {
   const link_map* map = nullptr;
   return dlinfo(handle_, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";

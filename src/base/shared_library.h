@@ -21,6 +21,9 @@ class SharedLibrary {
   enum class Symbols { local, global };
   static Result<SharedLibrary> open(const std::string& name, Symbols symbols = Symbols::local);
 
+  // Whether open(name) failed because there is no such file, and not because of what the file holds or needs.
+  static bool is_absent(const std::string& name, const Error& failure);
+
   // Where the loader found it.
   [[nodiscard]] std::string path() const;
   // Null if the library doesn't export it.

@@ -12,6 +12,7 @@ class SignalQueue {
   explicit SignalQueue(const std::vector<int>& signals);
 
   [[nodiscard]] int fd() const { return fd_.get(); }
+  // Those that have arrived since the last call. It doesn't wait.
   std::vector<int> take();
 
  private:

@@ -4,13 +4,10 @@
 
 #include <cstring>
 
+#include "base/bytes.h"
+
 namespace allclear {
 namespace {
-
-template <typename T>
-IpAddress ip_of(const T& raw) {
-  return IpAddress::from_bytes({reinterpret_cast<const char*>(&raw), sizeof raw});
-}
 
 std::optional<SocketAddress> ask(int (*call)(int, sockaddr*, socklen_t*), int socket) {
   sockaddr_storage storage{};
@@ -39,12 +36,12 @@ std::optional<SocketAddress> SocketAddress::from(const sockaddr* address) {
   if (address->sa_family == AF_INET) {
     sockaddr_in v4{};
     std::memcpy(&v4, address, sizeof v4);
-    return SocketAddress(ip_of(v4.sin_addr), ntohs(v4.sin_port));
+    return SocketAddress(IpAddress::from_bytes(to_raw(v4.sin_addr)), ntohs(v4.sin_port));
   }
   if (address->sa_family != AF_INET6) return std::nullopt;
   sockaddr_in6 v6{};
   std::memcpy(&v6, address, sizeof v6);
-  return SocketAddress(ip_of(v6.sin6_addr), ntohs(v6.sin6_port), v6.sin6_scope_id);
+  return SocketAddress(IpAddress::from_bytes(to_raw(v6.sin6_addr)), ntohs(v6.sin6_port), v6.sin6_scope_id);
 }
 
 std::optional<SocketAddress> SocketAddress::local_end(int socket) { return ask(getsockname, socket); }

@@ -170,13 +170,12 @@ std::string shell_quote(std::string_view word) {
   // zsh replaces a word that starts with = by the path of that command.
   if (!word.empty() && word[0] != '=' && std::all_of(word.begin(), word.end(), plain))
     return std::string(word);
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
+  return "'" + replaced(std::string(word), "'", "'\\''") + "'";
 }
 
 std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+  const char* plural = noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
 }
 
 std::string listed(const Strings& items, size_t most) {

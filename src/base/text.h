@@ -23,6 +23,7 @@ Strings words(std::string_view text);
 // Every line, empty ones too, whether it ends in LF, CRLF or CR.
 Strings lines(std::string_view text);
 std::string join(const Strings& parts, std::string_view separator);
+// With `by` in place of every `part`.
 std::string replaced(std::string text, std::string_view part, std::string_view by);
 // What follows the first `marker`, or nothing if there is none.
 std::string_view after(std::string_view text, std::string_view marker);

@@ -37,12 +37,13 @@ enum class RepairKind {
   open_firewall,
   tell_manager,  // Hands the port's changes to NetworkManager or systemd-networkd, until reboot.
   persist,
-  policy_routing  // A table, a rule or an ARP setting for one port. No manager is told of it.
+  policy_routing,  // A table, a rule or an ARP setting for one port. No manager is told of it.
+  preserve         // Sets an address or a route again that the port had before the repair.
 };
 constexpr auto names_of(RepairKind) {
   return std::array{"other",        "add-address", "add-link-local", "remove-address", "set-mtu",
                     "add-route",    "add-rule",    "forwarding",     "switch-on",      "open-firewall",
-                    "tell-manager", "persist",     "policy-routing"};
+                    "tell-manager", "persist",     "policy-routing", "preserve"};
 }
 
 // One change to a node: a command for /bin/sh as root, or a file to write.
@@ -92,6 +93,7 @@ struct RepairedHost {
   ALLCLEAR_FIELDS(argument, host_name)
 };
 
+// The tools that rule a node's network, what is using it, and what was repaired there.
 struct Administration {
   std::string firewall;  // ufw or firewalld if one is on; else nft or iptables if it is installed.
   std::optional<std::vector<FilterChain>> chains;  // Only root may list them.

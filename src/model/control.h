@@ -12,6 +12,7 @@ inline constexpr const char* kControlVariable = "ALLCLEAR_CONTROL_FD";
 class Control {
  public:
   explicit Control(Descriptor socket) : socket_(std::move(socket)) {}
+  // The one that the agent gave this process.
   static Result<Control> inherited();
 
   // For waiting on.

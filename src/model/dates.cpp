@@ -8,19 +8,16 @@ namespace {
 
 constexpr const char* kStoredDate = "%Y-%m-%dT%H:%M:%SZ";
 
-std::tm in_utc(std::time_t seconds) {
+std::string format_in_utc(std::time_t seconds, const char* format) {
   std::tm parts{};
   gmtime_r(&seconds, &parts);
-  return parts;
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
 }
 
 }  // namespace
 
-std::string current_date() {
-  const std::tm parts = in_utc(std::time(nullptr));
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), kStoredDate, &parts)};
-}
+std::string current_date() { return format_in_utc(std::time(nullptr), kStoredDate); }
 
 std::optional<int64_t> parse_date(const std::string& date) {
   std::tm parts{};
@@ -31,10 +28,7 @@ std::optional<int64_t> parse_date(const std::string& date) {
 
 std::string date_in_words(const std::string& date) {
   const auto seconds = parse_date(date);
-  if (!seconds) return "";
-  const std::tm parts = in_utc(*seconds);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M UTC", &parts)};
+  return seconds ? format_in_utc(*seconds, "%Y-%m-%d %H:%M UTC") : "";
 }
 
 }  // namespace allclear

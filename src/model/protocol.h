@@ -52,6 +52,7 @@ struct Frame {
   std::string_view payload;
 };
 
+// What goes on the wire before the payload.
 std::string frame_header(const Frame& frame);
 
 class FrameReader {

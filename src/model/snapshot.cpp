@@ -35,12 +35,12 @@ bool refers_to_known_nodes(const Snapshot& snapshot) {
   const auto round_fits = [&](const ProbeRound& round) {
     return all(round.probes, probe_fits) && all(round.sweeps, sweep_fits);
   };
+  const auto rdma_fits = [&](const RdmaTrial& trial) {
+    return surveyed(trial.from.node) && surveyed(trial.to.node) &&
+           surveyed(trial.failed_on.value_or(trial.to.node));
+  };
   return all(snapshot.probe_rounds, round_fits) && all(snapshot.links, link_fits) &&
-         all(snapshot.rdma_links,
-             [&](const RdmaTrial& trial) {
-               return surveyed(trial.from.node) && surveyed(trial.to.node) &&
-                      surveyed(trial.failed_on.value_or(trial.to.node));
-             }) &&
+         all(snapshot.rdma_links, rdma_fits) &&
          all(snapshot.device_trials, [&](const DeviceTrial& trial) { return surveyed(trial.node); }) &&
          all(snapshot.collectives, collective_fits);
 }

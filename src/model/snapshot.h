@@ -108,6 +108,7 @@ void mask_secrets(Snapshot& snapshot);
 // Such a command may hold anything, so what is stored or shared only says that there was one.
 void forget_exec_templates(Snapshot& snapshot);
 
+// Refuses a file of another format, or one whose trials don't fit its nodes. Secrets in it are masked.
 Result<Snapshot> parse_snapshot(std::string_view text);
 Result<Snapshot> load_snapshot(const std::string& path);
 Status save_snapshot(Snapshot snapshot, const std::string& path);

@@ -37,6 +37,7 @@ constexpr auto names_of(DataType) {
 enum class Reduction { sum, prod, max, min, avg, mulsum };
 constexpr auto names_of(Reduction) { return std::array{"sum", "prod", "max", "min", "avg", "mulsum"}; }
 
+// In bytes.
 size_t width_of(DataType type);
 bool reduces(Collective collective);
 bool has_root(Collective collective);
@@ -55,6 +56,7 @@ struct Case {
   size_t count = 0;  // Of a chunk, where there are chunks.
   ALLCLEAR_FIELDS(collective, type, reduction, root, count)
 
+  // The larger of a rank's input and output.
   [[nodiscard]] size_t bytes(int ranks) const;
 };
 

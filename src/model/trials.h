@@ -333,6 +333,7 @@ struct CollectiveTrial {
   [[nodiscard]] bool on_gpus() const {
     return device_buffers || engine == Engine::nccl || engine == Engine::nvshmem;
   }
+  // The wrong elements that all ranks counted.
   [[nodiscard]] int64_t wrong() const;
   [[nodiscard]] bool passed() const { return finished() && wrong() == 0; }
 };

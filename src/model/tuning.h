@@ -25,6 +25,7 @@ struct TuningFile {
   ALLCLEAR_FIELDS(allclear_tuning, clusters)
 };
 
+// In the user's configuration directory.
 std::string tuning_path();
 // Those for exactly these nodes: one for each engine at most.
 Result<std::vector<TunedCluster>> load_tuning(const std::string& path, const Strings& nodes);
