@@ -1,8 +1,15 @@
+#include <linux/rtnetlink.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
 #include "base/files.h"
+#include "base/lists.h"
 #include "node/survey/administration.h"
 #include "node/survey/elf_file.h"
 #include "node/survey/gpu_host.h"
+#include "node/survey/netlink.h"
 #include "node/survey/npus.h"
+#include "node/survey/routes.h"
 #include "node/survey/wrapper_script.h"
 #include "support/testing.h"
 
@@ -54,6 +61,33 @@ TEST(Xids, AreReadFromTheKernelsRecords) {
   ASSERT_EQ(xids.size(), 1);
   EXPECT_EQ(std::tuple(xids[0].device, xids[0].number, xids[0].age_seconds),
             std::tuple("0000:3b:00", 79, 40.0));
+}
+
+TEST(Xids, OfAMigInstanceBelongToItsGpu) {
+  const auto xids = find_xids("4,7,1,-;NVRM: Xid (PCI:0000:3b:00 GPU-I:02): 95, pid=7, Uncontained\n", 100);
+  EXPECT_EQ(std::tuple(xids.at(0).device, xids.at(0).number), std::tuple("0000:3b:00", 95));
+}
+
+TEST(Routes, LeaveOutWhatTheKernelHasOnlyLearntOfAPeer) {
+  const auto message = [](const char* destination, unsigned char prefix, unsigned flags) {
+    const rtmsg header{.rtm_family = AF_INET,
+                       .rtm_dst_len = prefix,
+                       .rtm_table = RT_TABLE_MAIN,
+                       .rtm_type = RTN_UNICAST,
+                       .rtm_flags = flags};
+    return to_raw(header) + netlink::attribute(RTA_DST, IpAddress::parse(destination)->bytes());
+  };
+  const auto routes = parse_routes({message("10.9.0.0", 16, 0), message("10.9.0.7", 32, RTM_F_CLONED)}, true);
+  EXPECT_THAT(mapped(routes, [](const Route& route) { return route.destination.text(); }),
+              ElementsAre("10.9.0.0/16"));
+}
+
+TEST(WrapperScripts, DoNotWaitForAPipeThatTheySource) {
+  const Sandbox box;
+  const std::string program = real_path("/proc/self/exe");
+  const std::string pipe = box.root() + "/pipe";
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  EXPECT_EQ(follow_wrapper(box.write("run.sh", "source " + pipe + "\n" + program), {}).executable, program);
 }
 
 TEST(WrapperScripts, AreFollowedHoweverTheyFindThemselves) {

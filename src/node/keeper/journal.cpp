@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "base/isolated.h"
 #include "base/lists.h"
-#include "node/survey/administration.h"
 #include "node/survey/nics.h"
+#include "node/survey/undo_record.h"
 
 namespace allclear {
 namespace {
@@ -42,14 +42,17 @@ Result<bool> carry_out(const RepairStep& step) {
   return written ? Result<bool>(true) : written.error();
 }
 
+Status run_undo(const std::string& command) {
+  if (command.empty()) return Done{};
+  const Result<bool> undone = run(command);
+  const std::string complaint = lower(undone.error().message);
+  const auto is_said = [&](const char* phrase) { return contains(complaint, lower(phrase)); };
+  if (undone || any(kAlreadyUndone, is_said)) return Done{};
+  return undone.error();
+}
+
 Status revert(const RepairStep& step) {
-  if (step.path.empty()) {
-    const auto undone = step.undo.empty() ? Result<bool>(false) : run(step.undo);
-    const bool is_undone = undone || any(kAlreadyUndone, [&](const char* said) {
-                             return contains(lower(undone.error().message), lower(said));
-                           });
-    return is_undone ? Status(Done{}) : undone.error();
-  }
+  if (step.path.empty()) return run_undo(step.undo);
   if (step.earlier_content) return replace_file(step.path, *step.earlier_content, kNetworkFileMode);
   return unlink(step.path.c_str()) == 0 || !exists(step.path) ? Status(Done{}) : system_error(step.path);
 }

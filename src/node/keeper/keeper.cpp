@@ -16,6 +16,7 @@
 #include "node/keeper/address_probe.h"
 #include "node/keeper/journal.h"
 #include "node/survey/administration.h"
+#include "node/survey/undo_record.h"
 
 namespace allclear {
 namespace {
@@ -26,10 +27,10 @@ constexpr double kLongestHoldSeconds = 1800;
 constexpr double kRequestSeconds = 5;
 constexpr double kWatchSeconds = 0.1;
 
-Result<Descriptor> listen_as_keeper() {
-  auto listener = listen_locally(kKeeperName);
-  if (!listener) return Error{"another fix is under way there, or is about to roll back"};
-  return listener;
+// The reason is in the report, so the status is 0.
+int refuse_to_keep(const Error& reason) {
+  (void)write_all(STDOUT_FILENO, encode(RepairReport{.error = reason.message}) + "\n");
+  return 0;
 }
 
 class Keeper {
@@ -74,7 +75,8 @@ class Keeper {
     const bool releases = request.action == RepairAction::release;
     agent_ = releases ? Strings{} : words(request.agent);
     deadline_ = Deadline::in(releases ? request.seconds : kLongestHoldSeconds);
-    finished_ = request.action >= RepairAction::keep;
+    finished_ = request.action == RepairAction::keep || request.action == RepairAction::roll_back ||
+                request.action == RepairAction::undo;
     journal_.note_hosts(request.hosts);
     if (request.action == RepairAction::apply) return journal_.apply(request.steps, done);
     if (request.action == RepairAction::roll_back) return journal_.roll_back(done);
@@ -86,7 +88,7 @@ class Keeper {
   Descriptor listener_;
   uid_t user_;
   std::string token_;
-  Strings agent_;
+  Strings agent_;  // Its pid and start time. Empty between two logins.
   Deadline deadline_ = Deadline::in(kFirstRequestSeconds);
   bool finished_ = false;
 };
@@ -101,12 +103,15 @@ int run_keeper(const Strings& arguments) {
   unsetenv("LANGUAGE");
   umask(022);
   const auto user = parse_integer(arguments.empty() ? "" : arguments[0]);
-  auto listener =
-      user && geteuid() == 0 ? listen_as_keeper() : Error{"this command is for allclear's own use"};
-  auto journal = listener ? Journal::open(undo_record_path()) : listener.error();
-  const RepairReport report{.error = journal ? "" : journal.error().message, .token = random_hex(16)};
-  if (!write_all(STDOUT_FILENO, encode(report) + "\n") || !journal || fork() != 0) return 0;
-
+  if (!user || geteuid() != 0) return refuse_to_keep({"this command is for allclear's own use"});
+  auto listener = listen_locally(kKeeperName);
+  if (!listener) return refuse_to_keep({"another fix is under way there, or is about to roll back"});
+  auto journal = Journal::open(undo_record_path());
+  if (!journal) return refuse_to_keep(journal.error());
+  const RepairReport report{.token = random_hex(16)};
+  if (!write_all(STDOUT_FILENO, encode(report) + "\n")) return 0;
+  // The parent's exit lets sudo return.
+  if (fork() != 0) return 0;
   setsid();
   const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   for (int fd = 0; fd <= STDERR_FILENO; ++fd) dup2(nothing.get(), fd);

@@ -28,12 +28,7 @@ Result<std::string> run_self_as_root(const Strings& arguments, const std::option
   if (password) (void)write_all(input->ours.get(), *password + "\n");
   input->ours.close();
   output->theirs.close();
-  std::string text;
-  const Deadline end = Deadline::in(seconds);
-  while (wait_readable(output->ours.get(), end) &&
-         read_some(output->ours.get(), text) != ReadOutcome::closed) {
-  }
-  return text;
+  return read_until_closed(output->ours.get(), Deadline::in(seconds));
 }
 
 }  // namespace allclear

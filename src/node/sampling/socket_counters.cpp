@@ -7,7 +7,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "base/descriptor.h"
+#include "base/bytes.h"
 #include "base/files.h"
 #include "node/sampling/process_memory.h"
 #include "node/survey/netlink.h"
@@ -16,14 +16,11 @@ namespace allclear {
 namespace {
 
 constexpr size_t kMaxSocketsOfRank = 64;
-constexpr double kDumpSeconds = 1;
 // Offsets in the kernel's tcp_info, of which glibc's is only the start.
 constexpr size_t kBytesAcknowledged = 120;
 constexpr size_t kBytesReceived = 128;
 // Two timeouts in a row are at least 0.6 s of silence, which a lost packet alone doesn't cause.
 constexpr unsigned kMinUnansweredTries = 2;
-
-size_t aligned(size_t bytes) { return (bytes + 3) / 4 * 4; }
 
 void add_socket(std::string_view message, SocketCounters& sockets) {
   if (message.size() < sizeof(inet_diag_msg)) return;
@@ -47,28 +44,13 @@ void add_socket(std::string_view message, SocketCounters& sockets) {
 }
 
 void dump_sockets(uint8_t family, SocketCounters& sockets) {
-  const Descriptor kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_INET_DIAG));
-  struct {
-    nlmsghdr header;
-    inet_diag_req_v2 body;
-  } request{{.nlmsg_len = sizeof request,
-             .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-             .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
-            {.sdiag_family = family,
-             .sdiag_protocol = IPPROTO_TCP,
-             .idiag_ext = 1U << (INET_DIAG_INFO - 1U),
-             .idiag_states = 1U << TCP_ESTABLISHED}};
-  if (send(kernel.get(), &request, sizeof request, 0) < 0) return;
-  for (const Deadline end = Deadline::in(kDumpSeconds); wait_readable(kernel.get(), end);) {
-    std::string datagram;
-    if (read_some(kernel.get(), datagram) == ReadOutcome::closed) return;
-    for (std::string_view rest = datagram; !rest.empty();) {
-      const auto header = field_at<nlmsghdr>(rest, 0);
-      if (header.nlmsg_type != SOCK_DIAG_BY_FAMILY) return;
-      add_socket(rest.substr(sizeof header, header.nlmsg_len - sizeof header), sockets);
-      rest.remove_prefix(std::min(aligned(header.nlmsg_len), rest.size()));
-    }
-  }
+  const inet_diag_req_v2 request{.sdiag_family = family,
+                                 .sdiag_protocol = IPPROTO_TCP,
+                                 .idiag_ext = 1U << (INET_DIAG_INFO - 1U),
+                                 .idiag_states = 1U << TCP_ESTABLISHED};
+  const auto messages = netlink::list(NETLINK_INET_DIAG, SOCK_DIAG_BY_FAMILY, to_raw(request));
+  if (!messages) return;
+  for (const std::string& message : *messages) add_socket(message, sockets);
 }
 
 }  // namespace

@@ -17,9 +17,4 @@ std::vector<FilterChain> parse_chains(std::string_view text);
 // From /proc/mounts.
 std::vector<NetworkUse> network_mounts(std::string_view mounts);
 
-// Named for the machine, because nodes may share their files.
-std::string undo_record_path();
-// An empty one if there is none. Steps that a reboot has undone are left out.
-Result<UndoRecord> load_undo_record(const std::string& path);
-
 }  // namespace allclear

@@ -97,7 +97,7 @@ Result<SharedLibrary> find_hip(const Environment& environment) {
       const std::string path = directory.empty() ? file : directory + "/" + file;
       auto hip = SharedLibrary::open(path);
       if (hip) return hip;
-      if (!hip.error().message.starts_with(path + ": cannot open")) problem = hip.error();
+      if (!SharedLibrary::is_absent(path, hip.error())) problem = hip.error();
     }
   }
   return problem;

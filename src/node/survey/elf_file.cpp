@@ -6,6 +6,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "base/bytes.h"
 #include "base/lists.h"
 
 namespace allclear {
@@ -33,14 +34,17 @@ constexpr uint64_t kThisFamily = 0x200000;
 constexpr size_t kMaxEntries = 4096;
 constexpr size_t kMaxConstantBytes = size_t{64} << 20;
 
+const char* suffix_of(const Entry& entry) {
+  if ((entry.flags & kExactlyThisArchitecture) != 0) return "a";
+  return (entry.flags & kThisFamily) != 0 ? "f" : "";
+}
+
 }  // namespace
 
 template <typename T>
 T ElfFile::read(uint64_t offset) const {
   const std::string bytes = bytes_at(offset, sizeof(T));
-  T value{};
-  if (bytes.size() == sizeof value) std::memcpy(&value, bytes.data(), sizeof value);
-  return value;
+  return bytes.size() == sizeof(T) ? from_raw<T>(bytes) : T{};
 }
 
 ElfFile::ElfFile(const std::string& path) : file_(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
@@ -72,8 +76,10 @@ Elf64_Shdr ElfFile::section(std::string_view name) const {
   const auto nth = [&](uint64_t i) { return read<Elf64_Shdr>(header_.e_shoff + i * sizeof(Elf64_Shdr)); };
   const uint64_t names = nth(header_.e_shstrndx).sh_offset;
   for (uint64_t i = 0; i < header_.e_shnum; ++i) {
-    if (bytes_at(names + nth(i).sh_name, name.size() + 1) == std::string(name) + '\0')
-      return nth(i).sh_offset <= size_ && nth(i).sh_size <= size_ - nth(i).sh_offset ? nth(i) : Elf64_Shdr{};
+    const Elf64_Shdr candidate = nth(i);
+    if (bytes_at(names + candidate.sh_name, name.size() + 1) != std::string(name) + '\0') continue;
+    const bool is_inside = candidate.sh_offset <= size_ && candidate.sh_size <= size_ - candidate.sh_offset;
+    return is_inside ? candidate : Elf64_Shdr{};
   }
   return {};
 }
@@ -88,7 +94,10 @@ std::vector<GpuCode> ElfFile::gpu_code() const {
         container.bytes > fatbin.sh_size - at)
       break;
     at += container.header_bytes;
-    if (container.bytes > size) std::tie(start, size) = std::pair(fatbin.sh_offset + at, container.bytes);
+    if (container.bytes > size) {
+      start = fatbin.sh_offset + at;
+      size = container.bytes;
+    }
     at = (at + container.bytes + 7) / 8 * 8;
   }
   std::vector<GpuCode> code;
@@ -100,9 +109,7 @@ std::vector<GpuCode> ElfFile::gpu_code() const {
     if (entry.kind != kPtx && entry.kind != kMachineCode) continue;
     add_once(code, {.ptx = entry.kind == kPtx,
                     .architecture = static_cast<int>(entry.architecture & 0xFFFFU),
-                    .suffix = (entry.flags & kExactlyThisArchitecture) != 0 ? "a"
-                              : (entry.flags & kThisFamily) != 0            ? "f"
-                                                                            : "",
+                    .suffix = suffix_of(entry),
                     .ptx_version = entry.kind == kPtx ? entry.major * 10 + entry.minor : 0});
   }
   return code;

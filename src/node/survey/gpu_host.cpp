@@ -47,7 +47,7 @@ void find_forbidden(const std::string& root, const char* pattern, GpuSurvey& sur
 
 }  // namespace
 
-// "4,1203,86400123456,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=..."
+// "4,1203,86400123456,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=...". With MIG, " GPU-I:05" follows the address.
 std::vector<Xid> find_xids(std::string_view log, double uptime_seconds) {
   std::vector<Xid> xids;
   for (const std::string& line : lines(log)) {
@@ -57,7 +57,7 @@ std::vector<Xid> find_xids(std::string_view log, double uptime_seconds) {
     const Strings rest = split(after(text, "): "), ", ");
     const auto number = parse_integer(rest.empty() ? "" : rest[0]);
     if (header.size() < 3 || !number) continue;
-    const std::string_view device = text.substr(0, text.find(')'));
+    const std::string_view device = text.substr(0, text.find_first_of(" )"));
     const Xid xid{
         .device = lower(device.starts_with("PCI:") ? device.substr(4) : device),
         .number = static_cast<int>(*number),

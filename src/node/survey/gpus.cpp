@@ -116,6 +116,25 @@ void read_fabric(const SharedLibrary& nvml, void* device, Gpu& gpu) {
     gpu.domain = NvlinkDomain{to_hex({fabric.cluster.data(), telling_bytes}), fabric.clique};
 }
 
+void read_device_state(const SharedLibrary& nvml, void* device, Gpu& gpu) {
+  if (NvmlMemory memory{}; nvml.call(kNvmlDeviceGetMemoryInfo, device, &memory) == 0) {
+    gpu.free_bytes = static_cast<int64_t>(memory.free);
+  }
+  if (unsigned current = 0, pending = 0; nvml.call(kNvmlDeviceGetMigMode, device, &current, &pending) == 0) {
+    gpu.mig = current == 1;
+  }
+  gpu.processes = list_gpu_processes(nvml, kNvmlDeviceGetComputeRunningProcesses, device);
+  const auto desktop = list_gpu_processes(nvml, kNvmlDeviceGetGraphicsRunningProcesses, device);
+  for (const GpuProcess& process : desktop.value_or(std::vector<GpuProcess>{}))
+    gpu.graphics_bytes += process.bytes.value_or(0);
+  gpu.health = read_health(nvml, device);
+  read_fabric(nvml, device, gpu);
+  for (unsigned link = 0, active = 0; link < kNvmlMaxLinks; ++link) {
+    if (nvml.call(kNvmlDeviceGetNvLinkState, device, link, &active) == 0)
+      gpu.nvlinks = gpu.nvlinks.value_or(0) + (active == 1 ? 1 : 0);
+  }
+}
+
 // Also those that CUDA hides or has lost.
 void count_devices(const SharedLibrary& nvml, GpuSurvey& survey) {
   unsigned count = 0;
@@ -144,23 +163,7 @@ Status ask_nvml(GpuSurvey& survey) {
   for (Gpu& gpu : survey.devices) {
     void* device = nullptr;
     if (nvml->call(kNvmlDeviceGetHandleByPciBusId, gpu.bus_id.c_str(), &device) != 0) continue;
-    if (NvmlMemory memory{}; nvml->call(kNvmlDeviceGetMemoryInfo, device, &memory) == 0) {
-      gpu.free_bytes = static_cast<int64_t>(memory.free);
-    }
-    if (unsigned current = 0, pending = 0;
-        nvml->call(kNvmlDeviceGetMigMode, device, &current, &pending) == 0) {
-      gpu.mig = current == 1;
-    }
-    gpu.processes = list_gpu_processes(*nvml, kNvmlDeviceGetComputeRunningProcesses, device);
-    const auto desktop = list_gpu_processes(*nvml, kNvmlDeviceGetGraphicsRunningProcesses, device);
-    for (const GpuProcess& process : desktop.value_or(std::vector<GpuProcess>{}))
-      gpu.graphics_bytes += process.bytes.value_or(0);
-    gpu.health = read_health(*nvml, device);
-    read_fabric(*nvml, device, gpu);
-    for (unsigned link = 0, active = 0; link < kNvmlMaxLinks; ++link) {
-      if (nvml->call(kNvmlDeviceGetNvLinkState, device, link, &active) == 0)
-        gpu.nvlinks = gpu.nvlinks.value_or(0) + (active == 1 ? 1 : 0);
-    }
+    read_device_state(*nvml, device, gpu);
   }
   return Done{};
 }

@@ -5,8 +5,8 @@
 
 namespace allclear {
 
-// Loads the CUDA driver and NVML, or else HIP, into this process. It creates no context, so a running job
-// isn't disturbed.
+// Loads the CUDA driver and NVML, or else HIP, into this process. It creates no context, so it takes no
+// device and disturbs no job. A passive check rests on that.
 GpuSurvey survey_gpus(const std::string& root, const Environment& environment);
 
 // The GPUs that a vendor's kernel driver holds, by their addresses. It only reads sysfs.

@@ -99,7 +99,7 @@ std::vector<Library> find_library_candidates(const Environment& environment, con
 std::optional<Library> inspect_library(Library candidate) {
   const auto library = SharedLibrary::open(candidate.path);
   if (!library) {
-    if (library.error().message.starts_with(base_name(candidate.path) + ": cannot open")) return std::nullopt;
+    if (SharedLibrary::is_absent(base_name(candidate.path), library.error())) return std::nullopt;
     candidate.error = library.error().message;
     return candidate;
   }

@@ -71,7 +71,7 @@ Status find_library(Mpi& mpi) {
              .product = found->product};
       return Done{};
     }
-    if (!found && !found.error().message.starts_with(path + ": cannot open")) problem = found.error().message;
+    if (!found && !SharedLibrary::is_absent(path, found.error())) problem = found.error().message;
   }
   return Error{problem};
 }

@@ -55,7 +55,7 @@ std::string address_options(const netlink::Message<ifaddrmsg>& message) {
     options += " broadcast " + IpAddress::from_bytes(message.attributes.bytes(IFA_BROADCAST)).text();
   if (message.header.ifa_scope == RT_SCOPE_LINK) options += " scope link";
   if ((message.attributes.number(IFA_FLAGS) & IFA_F_NOPREFIXROUTE) != 0) options += " noprefixroute";
-  const auto lease = netlink::read_as<ifa_cacheinfo>(message.attributes.bytes(IFA_CACHEINFO));
+  const auto lease = from_raw<ifa_cacheinfo>(message.attributes.bytes(IFA_CACHEINFO));
   if ((message.header.ifa_flags & IFA_F_PERMANENT) == 0)
     options += " valid_lft " + std::to_string(lease.ifa_valid) + " preferred_lft " +
                std::to_string(lease.ifa_prefered);
@@ -100,13 +100,12 @@ void read_nic_routing(const std::string& root, Interface& interface) {
   };
   if (const auto forwarding = setting(interface.name, "forwarding")) interface.forwards = *forwarding != 0;
   // The kernel takes the larger of the two.
-  if (const auto filter = setting(interface.name, "rp_filter"))
-    interface.strict_reverse_path = std::max(*filter, setting("all", "rp_filter").value_or(0)) == 1;
   const auto in_force = [&](const char* name) -> std::optional<int> {
     const auto own = setting(interface.name, name);
     if (!own) return std::nullopt;
     return static_cast<int>(std::max(*own, setting("all", name).value_or(0)));
   };
+  if (const auto filter = in_force("rp_filter")) interface.strict_reverse_path = *filter == 1;
   interface.arp_ignore = in_force("arp_ignore");
   interface.arp_announce = in_force("arp_announce");
 }

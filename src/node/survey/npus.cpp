@@ -30,7 +30,7 @@ std::string version_in(const std::string& pattern) {
   return "";
 }
 
-// The older name is to be dropped.
+// CANN has announced the end of the older name, libascendcl.so.
 Result<std::string> ask_acl(const Environment& environment) {
   Strings directories =
       mapped(cann_directories(environment), [](const std::string& each) { return each + "/"; });
@@ -39,8 +39,7 @@ Result<std::string> ask_acl(const Environment& environment) {
   for (const std::string& directory : directories) {
     for (const char* file : {"libacl_rt.so", "libascendcl.so"}) {
       const auto acl = SharedLibrary::open(directory + file);
-      if (!acl && !acl.error().message.starts_with(directory + file + ": cannot open"))
-        problem = acl.error().message;
+      if (!acl && !SharedLibrary::is_absent(directory + file, acl.error())) problem = acl.error().message;
       if (!acl) continue;
       uint32_t count = 0;
       int code = acl->call(kAclInit, nullptr);
@@ -55,9 +54,10 @@ Result<std::string> ask_acl(const Environment& environment) {
 
 // Some of these need root. What the tool doesn't say stays unknown.
 void ask_hccn_tool(const std::string& tool, std::vector<Npu>& chips) {
+  constexpr std::array subjects = {"-link", "-tls", "-ip"};
   std::vector<Isolated> questions;
   for (const Npu& chip : chips) {
-    for (const char* subject : {"-link", "-tls", "-ip"}) {
+    for (const char* subject : subjects) {
       questions.push_back(
           Isolated::program({tool, "-i", std::to_string(chip.id), subject, "-g"}, kNpuToolSeconds));
     }
@@ -65,7 +65,7 @@ void ask_hccn_tool(const std::string& tool, std::vector<Npu>& chips) {
   for (size_t i = 0; i < questions.size(); ++i) {
     const auto answer = questions[i].finish();
     const std::string text = answer.value_or(answer.error().message);
-    Npu& chip = chips[i / 3];
+    Npu& chip = chips[i / subjects.size()];
     if (contains(text, "link status:")) chip.link_up = contains(text, "link status: UP");
     if (contains(text, "tls switch[")) chip.tls = contains(text, "tls switch[1]");
     if (contains(text, "no ip was preset")) chip.has_address = false;

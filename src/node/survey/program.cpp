@@ -108,7 +108,8 @@ Status examine_in_depth(std::string name, Environment& environment, Program& pro
   if (is_directory(name)) name += exists(name + "/bin/python3") ? "/bin/python3" : "/bin/python";
   if (name.ends_with(".py") && (!is_executable(name) || interpreter_of(name).empty())) {
     if (!exists(name)) return Error{name + " doesn't exist"};
-    program.path = std::exchange(name, "python3");
+    program.path = name;
+    name = "python3";
   }
   // People name a file in their directory without the ./ that a shell would want.
   if (find_program(name, value_in(environment, "PATH")).empty() && exists(name)) name = "./" + name;
@@ -117,7 +118,8 @@ Status examine_in_depth(std::string name, Environment& environment, Program& pro
     const Wrapped wrapped = follow_wrapper(program.path, environment);
     program.wrapped = true;
     program.executable = wrapped.executable;
-    program.library_path = environment["LD_LIBRARY_PATH"] = wrapped.library_path;
+    program.library_path = wrapped.library_path;
+    environment["LD_LIBRARY_PATH"] = wrapped.library_path;
     program.libraries.clear();
     if (!wrapped.executable.empty()) status = examine(wrapped.executable, environment, 0, program);
   }
@@ -135,8 +137,10 @@ Program examine_program(const SurveyRequest& request, Environment environment) {
   // too.
   const bool is_only_here = request.program_in_depth && request.program.starts_with("./") &&
                             exists(request.program) && !exists(request.directory + "/" + request.program);
-  if (!is_only_here && chdir(request.directory.c_str()) == 0)
-    environment["PWD"] = program.directory = request.directory;
+  if (!is_only_here && chdir(request.directory.c_str()) == 0) {
+    program.directory = request.directory;
+    environment["PWD"] = request.directory;
+  }
   const Status status = request.program_in_depth ? examine_in_depth(request.program, environment, program)
                                                  : examine(request.program, environment, 0, program);
   if (!status) program.error = status.error().message;

@@ -15,9 +15,8 @@ using Json = nlohmann::json;
 std::string text_in(const Json& object, const char* key) {
   if (!object.contains(key)) return "";
   const Json& value = object[key];
-  return value.is_string()   ? value.get<std::string>()
-         : value.is_number() ? value.dump() + " without quotes"
-                             : value.type_name();
+  if (value.is_string()) return value.get<std::string>();
+  return value.is_number() ? value.dump() + " without quotes" : value.type_name();
 }
 
 const Json& list_in(const Json& object, const char* key) {

@@ -4,6 +4,7 @@
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
+#include "base/lists.h"
 #include "node/survey/netlink.h"
 #include "node/survey/nics.h"
 
@@ -12,6 +13,9 @@ namespace {
 
 // A router's full table would swamp the snapshot.
 constexpr size_t kMaxRoutes = 20000;
+// FRA_UID_RANGE, FRA_IP_PROTO, FRA_SPORT_RANGE and FRA_DPORT_RANGE stand as numbers, as old headers lack
+// them.
+constexpr std::array<int, 6> kOtherSelectors = {FRA_IIFNAME, FRA_FWMARK, 20, 22, 23, 24};
 
 bool is_ip(int family) { return family == AF_INET || family == AF_INET6; }
 
@@ -25,7 +29,7 @@ std::optional<IpAddress> gateway_in(const netlink::Attributes& attributes) {
 
 void add_next_hops(Route route, std::string_view hops, std::vector<Route>& routes) {
   while (hops.size() >= sizeof(rtnexthop)) {
-    const auto hop = netlink::read_as<rtnexthop>(hops);
+    const auto hop = from_raw<rtnexthop>(hops);
     if (hop.rtnh_len < sizeof hop || hop.rtnh_len > hops.size()) return;
     route.gateway = gateway_in(netlink::Attributes(hops.substr(sizeof hop, hop.rtnh_len - sizeof hop)));
     route.interface = interface_name(static_cast<unsigned>(hop.rtnh_ifindex));
@@ -34,36 +38,39 @@ void add_next_hops(Route route, std::string_view hops, std::vector<Route>& route
   }
 }
 
-Result<std::vector<Route>> list_routes_of(bool main_table) {
-  const auto messages = netlink::dump<rtmsg>(RTM_GETROUTE);
-  if (!messages) return messages.error().within("listing the routes");
+// One for each next hop.
+std::vector<Route> parse_route(const netlink::Message<rtmsg>& message, bool main_table) {
+  const auto& [header, attributes] = message;
+  const int64_t table = attributes.has(RTA_TABLE) ? attributes.number(RTA_TABLE) : header.rtm_table;
+  if (!is_ip(header.rtm_family) || header.rtm_type != RTN_UNICAST) return {};
+  if (table == RT_TABLE_LOCAL || (table == kMainTable) != main_table) return {};
+  // The kernel also lists what it has learnt of single peers, such as a path's MTU. Nobody configured that.
+  if ((header.rtm_flags & RTM_F_CLONED) != 0) return {};
+  const IpAddress destination = attributes.has(RTA_DST) ? IpAddress::from_bytes(attributes.bytes(RTA_DST))
+                                                        : IpAddress::any(header.rtm_family == AF_INET6);
+  if (destination.needs_scope()) return {};
+  const Route route{.destination = {destination, header.rtm_dst_len},
+                    .gateway = gateway_in(attributes),
+                    .interface = interface_name(attributes.number(RTA_OIF)),
+                    .metric = attributes.number(RTA_PRIORITY),
+                    .table = table};
+  if (!attributes.has(RTA_MULTIPATH)) return {route};
   std::vector<Route> routes;
-  for (const auto& [header, attributes] : *messages) {
-    const int64_t table = attributes.has(RTA_TABLE) ? attributes.number(RTA_TABLE) : header.rtm_table;
-    if (!is_ip(header.rtm_family) || header.rtm_type != RTN_UNICAST) continue;
-    if (table == RT_TABLE_LOCAL || (table == kMainTable) != main_table) continue;
-    if (routes.size() >= kMaxRoutes) break;
-    const IpAddress destination = attributes.has(RTA_DST) ? IpAddress::from_bytes(attributes.bytes(RTA_DST))
-                                                          : IpAddress::any(header.rtm_family == AF_INET6);
-    if (destination.needs_scope()) continue;
-    const Route route{.destination = {destination, header.rtm_dst_len},
-                      .gateway = gateway_in(attributes),
-                      .interface = interface_name(attributes.number(RTA_OIF)),
-                      .metric = attributes.number(RTA_PRIORITY),
-                      .table = table};
-    if (attributes.has(RTA_MULTIPATH)) {
-      add_next_hops(route, attributes.bytes(RTA_MULTIPATH), routes);
-    } else {
-      routes.push_back(route);
-    }
-  }
+  add_next_hops(route, attributes.bytes(RTA_MULTIPATH), routes);
   return routes;
+}
+
+Result<std::vector<Route>> list_routes_of(bool main_table) {
+  const auto payloads = netlink::list(NETLINK_ROUTE, RTM_GETROUTE, to_raw(rtmsg{}));
+  if (!payloads) return payloads.error().within("listing the routes");
+  return parse_routes(*payloads, main_table);
 }
 
 std::optional<RoutingRule> parse_rule(const netlink::Message<fib_rule_hdr>& message) {
   const auto& [header, attributes] = message;
-  const bool selects_otherwise = header.dst_len > 0 || (header.flags & FIB_RULE_INVERT) != 0 ||
-                                 attributes.has(FRA_IIFNAME) || attributes.has(FRA_FWMARK);
+  const bool selects_otherwise = header.dst_len > 0 || header.tos != 0 ||
+                                 (header.flags & FIB_RULE_INVERT) != 0 ||
+                                 any(kOtherSelectors, [&](int type) { return message.attributes.has(type); });
   if (!is_ip(header.family) || header.action != FR_ACT_TO_TBL || selects_otherwise) return std::nullopt;
   RoutingRule rule{.priority = attributes.number(FRA_PRIORITY),
                    .interface = attributes.text(FRA_OIFNAME),
@@ -84,14 +91,23 @@ Route ask_for_route(const IpAddress& destination, const std::optional<IpAddress>
     request.rtm_src_len = bits;
     attributes += netlink::attribute(RTA_SRC, source->bytes());
   }
-  const auto answer = netlink::ask(RTM_GETROUTE, false, netlink::bytes_of(request) + attributes);
-  if (!answer || answer->empty()) return {};
-  const netlink::Message<rtmsg> message(answer->front());
+  const auto answer = netlink::ask(RTM_GETROUTE, to_raw(request) + attributes);
+  if (!answer) return {};
+  const netlink::Message<rtmsg> message(*answer);
   return {.gateway = gateway_in(message.attributes),
           .interface = interface_name(message.attributes.number(RTA_OIF))};
 }
 
 }  // namespace
+
+std::vector<Route> parse_routes(const Strings& payloads, bool main_table) {
+  std::vector<Route> routes;
+  for (const std::string& payload : payloads) {
+    if (routes.size() >= kMaxRoutes) break;
+    append(routes, parse_route(netlink::Message<rtmsg>(payload), main_table));
+  }
+  return routes;
+}
 
 Result<std::vector<Route>> list_routes() { return list_routes_of(true); }
 

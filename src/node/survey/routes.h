@@ -4,6 +4,8 @@
 
 namespace allclear {
 
+// From the kernel's messages: the routes of the main table, or those of the other tables.
+std::vector<Route> parse_routes(const Strings& payloads, bool main_table);
 // Of the main table.
 Result<std::vector<Route>> list_routes();
 // Adds the routes of the other tables, and the rules that pick those. A kernel without them adds nothing.

@@ -63,7 +63,8 @@ class ScriptReader {
   explicit ScriptReader(Environment environment) : variables_(std::move(environment)) {}
 
   void read(const std::string& path) {
-    if (++scripts_ > kMaxScripts) return;
+    // Reading /dev/stdin, or a pipe, would never end.
+    if (!is_regular_file(path) || ++scripts_ > kMaxScripts) return;
     const std::string outer = std::exchange(script_, real_path(path));
     int cases = 0;
     for (Strings command : commands_in(read_user_text(path, kMaxScriptBytes).value_or(""))) {
@@ -71,7 +72,8 @@ class ScriptReader {
              has(Strings{"then", "else", "do", "{", "export", "local", "readonly"}, command[0]))
         command.erase(command.begin());
       if (command.empty()) continue;
-      cases += command[0] == "case" ? 1 : command[0] == "esac" ? -1 : 0;
+      if (command[0] == "case") ++cases;
+      if (command[0] == "esac") --cases;
       if (cases == 0) take(command);
     }
     script_ = outer;
