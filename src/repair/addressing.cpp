@@ -8,6 +8,13 @@ namespace {
 
 constexpr std::array kCauses = {"address-duplicate", "address-missing", "miscabled", "subnet-ambiguous"};
 
+// Where the search for a new subnet starts. That is a /24, or a /18 for more ports than a /24 takes.
+constexpr std::array kPrivateRanges = {"192.168.100.0", "10.177.0.0", "172.29.0.0"};
+constexpr size_t kMaxPortsInSmallSubnet = 249;
+constexpr uint32_t kAddressesPerRange = 150 * 256;
+// A VPN covers everything with two routes of /1, which say nothing about the subnets that are in use.
+constexpr int kShortestTellingPrefix = 8;
+
 // One port of each node on a wire: those that should share a subnet.
 using Ports = std::vector<Port>;
 
@@ -25,6 +32,56 @@ IpAddress address_of(uint32_t number) {
 }
 
 uint32_t size_of(const Cidr& subnet) { return 1U << static_cast<unsigned>(32 - std::max(subnet.prefix, 8)); }
+
+std::string address_command(const char* verb, const Cidr& address, const Port& port) {
+  return fmt::format("ip address {} {} dev {}", verb, address.text(), port.interface);
+}
+
+Strings options_of(const Interface& interface, size_t address) {
+  return address < interface.address_options.size() ? words(interface.address_options[address]) : Strings{};
+}
+
+// Adds the port's address with that index again, as it is now.
+std::string restore_address_command(const Interface& interface, size_t address, const Port& port) {
+  Strings command = {address_command("add", interface.addresses[address], port)};
+  append(command, mapped(options_of(interface, address), shell_quote));
+  return join(command, " ");
+}
+
+std::string route_command(const char* verb, const Route& route) {
+  std::string command = fmt::format("ip route {} {}", verb, route.destination.text());
+  if (route.gateway) command += " via " + route.gateway->text();
+  command += fmt::format(" dev {} metric {}", route.interface, route.metric);
+  if (route.table != kMainTable) command += fmt::format(" table {}", route.table);
+  return command;
+}
+
+// The port's IPv4 routes, but for the one that Linux makes for the subnet of its first address.
+std::vector<Route> configured_routes(const Facts& facts, const Interface& interface) {
+  const bool has_own_route = !has(options_of(interface, 0), "noprefixroute");
+  return filtered(routes_through(facts, interface.name, false), [&](const Route& route) {
+    const bool is_for_subnet =
+        !route.gateway && route.table == kMainTable && route.destination == interface.ipv4()->subnet();
+    return !(is_for_subnet && has_own_route);
+  });
+}
+
+// Whether the node has an address or a route in the subnet, or talks to a machine there.
+bool knows_of(const Facts& facts, const Cidr& subnet) {
+  const auto inside = [&](const std::optional<IpAddress>& address) {
+    return address && subnet.covers(*address);
+  };
+  const auto leads_there = [&](const Route& route) {
+    return inside(route.gateway) ||
+           (route.destination.prefix >= kShortestTellingPrefix && overlap(route.destination, subnet));
+  };
+  const auto has_address_there = [&](const Interface& port) {
+    return any(port.addresses, [&](const Cidr& own) { return overlap(own, subnet); });
+  };
+  return inside(facts.identity.client_address) || any(facts.routes, leads_there) ||
+         any(facts.policy_routes, leads_there) || any(facts.interfaces, has_address_there) ||
+         any(facts.administration.uses, [&](const NetworkUse& use) { return inside(use.peer); });
+}
 
 // The rails that exist, filled up with the ports that belong to none.
 std::vector<Ports> lanes_of(const Fabric& fabric, const Segment& segment) {
@@ -63,9 +120,10 @@ class Addresser {
   }
 
   bool run() {
+    if (causes_.empty()) return false;
     std::vector<Ports> faulty;
     for (const Segment& segment : planner_.fabric.cabling.segments) {
-      for (const Ports& lane : causes_.empty() ? std::vector<Ports>{} : lanes_of(planner_.fabric, segment)) {
+      for (const Ports& lane : lanes_of(planner_.fabric, segment)) {
         if (!cause_of(lane).empty() && segment.role == Network::fabric && planner_.may_change(lane))
           faulty.push_back(lane);
       }
@@ -87,13 +145,13 @@ class Addresser {
 
   // No port outside the lane keeps an address in it.
   [[nodiscard]] bool is_free_for(const Ports& lane, const Cidr& subnet) const {
-    return !any(given_, [&](const Cidr& each) {
-      return overlap(each, subnet);
-    }) && all(planner_.addresses, [&](const auto& entry) {
-      const bool keeps = !changing_.contains(entry.first) || planner_.login_ports.contains(entry.first);
-      return !keeps || !any(entry.second, [&](const Cidr& own) { return overlap(own, subnet); }) ||
-             has(lane, entry.first);
-    });
+    const auto overlaps = [&](const Cidr& other) { return overlap(other, subnet); };
+    const auto keeps_one = [&](const auto& entry) {
+      const bool is_unchanged =
+          !changing_.contains(entry.first) || planner_.login_ports.contains(entry.first);
+      return is_unchanged && any(entry.second, overlaps) && !has(lane, entry.first);
+    };
+    return !any(given_, overlaps) && !any(planner_.addresses, keeps_one);
   }
 
   [[nodiscard]] size_t strangers_in(const Cidr& subnet) const {
@@ -103,25 +161,21 @@ class Addresser {
   }
 
   [[nodiscard]] bool is_unheard_of(const Cidr& subnet) const {
-    if (strangers_in(subnet) > 0) return false;
-    return all(planner_.fabric.nodes, [&](NodeId node) {
-      const Facts& facts = planner_.snapshot.facts(node);
-      const auto inside = [&](const std::optional<IpAddress>& address) {
-        return address && subnet.covers(*address);
-      };
-      // A VPN covers everything with two routes of /1.
-      return !inside(facts.identity.client_address) && !any(facts.routes, [&](const Route& route) {
-        return inside(route.gateway) || (route.destination.prefix >= 8 && overlap(route.destination, subnet));
-      }) && !any(facts.administration.uses, [&](const NetworkUse& use) {
-        return inside(use.peer);
-      }) && !any(facts.interfaces, [&](const Interface& port) {
-        return any(port.addresses, [&](const Cidr& own) { return overlap(own, subnet); });
-      });
-    });
+    return strangers_in(subnet) == 0 && !any(planner_.fabric.nodes, [&](NodeId node) {
+             return knows_of(planner_.snapshot.facts(node), subnet);
+           });
   }
 
-  // The one that most of its ports have, where a node with sound ports elsewhere weighs more. Else a new one.
   std::optional<Cidr> choose_subnet(const Ports& lane) {
+    if (const auto subnet = most_common_subnet(lane)) return subnet;
+    if (const auto subnet = unused_subnet(lane)) return subnet;
+    add_once(planner_.repairs.remarks, "No private subnet is free for " + planner_.name(lane[0]) + ".");
+    return std::nullopt;
+  }
+
+  // Of those that the lane's ports have, and that can hold them all. A node with sound ports elsewhere weighs
+  // more.
+  std::optional<Cidr> most_common_subnet(const Ports& lane) {
     std::vector<std::pair<Cidr, int>> votes;
     for (const Port& port : lane) {
       const bool has_sound_port = any(planner_.fabric.rails, [&](const Rail& rail) {
@@ -139,16 +193,18 @@ class Addresser {
           size_of(vote.first) >= lane.size() + strangers_in(vote.first) + 2 && is_free_for(lane, vote.first))
         return vote.first;
     }
-    const int prefix = lane.size() < 250 ? 24 : 18;
-    for (const char* start : {"192.168.100.0", "10.177.0.0", "172.29.0.0"}) {
-      for (uint32_t i = 0; i < (prefix == 24 ? 150U : 3U); ++i) {
-        const Cidr subnet =
-            Cidr{address_of(number_of(*IpAddress::parse(start)) + i * size_of({{}, prefix})), prefix}
-                .subnet();
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Cidr> unused_subnet(const Ports& lane) const {
+    const int prefix = lane.size() <= kMaxPortsInSmallSubnet ? 24 : 18;
+    for (const char* range : kPrivateRanges) {
+      const uint32_t start = number_of(*IpAddress::parse(range));
+      for (uint32_t offset = 0; offset < kAddressesPerRange; offset += size_of({.prefix = prefix})) {
+        const Cidr subnet = Cidr{address_of(start + offset), prefix}.subnet();
         if (is_unheard_of(subnet) && is_free_for(lane, subnet)) return subnet;
       }
     }
-    add_once(planner_.repairs.remarks, "No private subnet is free for " + planner_.name(lane[0]) + ".");
     return std::nullopt;
   }
 
@@ -167,13 +223,13 @@ class Addresser {
       const Cidr address{choose_address(port.node, subnet, used), subnet.prefix};
       if (!planner_.login_ports.contains(port)) remove_addresses(port, cause);
       planner_.addresses[port].push_back(address);
-      const std::string words = fmt::format("{} dev {}", address.text(), port.interface);
       additions_.emplace_back(port, RepairStep{.kind = RepairKind::add_address,
                                                .cause = cause,
-                                               .command = "ip address add " + words,
-                                               .undo = "ip address del " + words,
+                                               .command = address_command("add", address, port),
+                                               .undo = address_command("del", address, port),
                                                .added_address = address});
       move_behind(port, cause);
+      bring_routes_back(port, subnet, cause);
     }
   }
 
@@ -212,52 +268,59 @@ class Addresser {
   void move_behind(const Port& port, const std::string& cause) {
     const Interface& interface = planner_.snapshot.interface(port);
     const Facts& facts = planner_.snapshot.facts(port.node);
-    const auto hangs_on_it = [&](const Route& route) {
-      return route.interface == port.interface && !route.destination.ip.is_v6() &&
-             (route.gateway || route.table != kMainTable || route.destination != interface.ipv4()->subnet());
-    };
     const bool is_only_kept =
-        planner_.addresses[port].size() == 2 && planner_.addresses[port][0] == interface.ipv4();
-    if (!is_only_kept || planner_.login_ports.contains(port) || any(facts.routes, hangs_on_it) ||
-        any(facts.policy_routes, hangs_on_it))
-      return;
-    const std::string options = interface.address_options.empty() ? "" : interface.address_options[0];
-    if (contains(options, "valid_lft")) return;
-    const std::string words = fmt::format("{} dev {}", interface.ipv4()->text(), port.interface);
-    std::string add = "ip address add " + words;
-    for (const std::string& option : split(options, " ")) add += " " + shell_quote(option);
-    const std::string remove = "ip address del " + words;
-    additions_.emplace_back(port, RepairStep{.cause = cause, .command = remove, .undo = add});
-    additions_.emplace_back(port, RepairStep{.cause = cause, .command = add, .undo = remove});
+        planner_.addresses[port].size() == 2 && planner_.addresses[port][0] == interface.addresses.at(0);
+    if (!is_only_kept || planner_.login_ports.contains(port)) return;
+    if (!configured_routes(facts, interface).empty() || has(options_of(interface, 0), "valid_lft")) return;
+    const std::string add = restore_address_command(interface, 0, port);
+    const std::string remove = address_command("del", interface.addresses[0], port);
+    additions_.emplace_back(
+        port, RepairStep{.kind = RepairKind::preserve, .cause = cause, .command = remove, .undo = add});
+    additions_.emplace_back(
+        port, RepairStep{.kind = RepairKind::preserve, .cause = cause, .command = add, .undo = remove});
   }
 
-  // The last first, because a primary address takes its secondaries along. Its routes go with it too.
+  // Linux drops a port's routes with its last address. They still fit if the new one is in the same subnet.
+  void bring_routes_back(const Port& port, const Cidr& subnet, const std::string& cause) {
+    const Interface& interface = planner_.snapshot.interface(port);
+    const Facts& facts = planner_.snapshot.facts(port.node);
+    const bool has_only_the_new = planner_.addresses[port].size() == 1;
+    if (!has_only_the_new || !interface.ipv4() || interface.ipv4()->subnet() != subnet) return;
+    for (const Route& route : configured_routes(facts, interface)) {
+      const bool comes_with_address = route.table == kMainTable && route.destination == subnet;
+      if (comes_with_address || is_multipath(facts, route)) continue;
+      if (route.gateway && !subnet.covers(*route.gateway)) continue;
+      additions_.emplace_back(port, RepairStep{.kind = RepairKind::preserve,
+                                               .cause = cause,
+                                               .command = route_command("replace", route)});
+    }
+  }
+
+  // Not if it shares its subnet with one that must stay: a primary address takes its secondaries along.
+  [[nodiscard]] bool may_remove(const Port& port, const Cidr& address) const {
+    return all(planner_.snapshot.interface(port).addresses, [&](const Cidr& own) {
+      return own.subnet() != address.subnet() || serves_nobody_else(port, own);
+    });
+  }
+
+  // The secondaries first. The routes go with the primary, so its undoing restores them.
   void remove_addresses(const Port& port, const std::string& cause) {
     const Interface& interface = planner_.snapshot.interface(port);
     for (size_t i = interface.addresses.size(); i-- > 0;) {
       const Cidr& own = interface.addresses[i];
-      if (own.ip.is_v6() || !serves_nobody_else(port, own)) continue;
-      const std::string words = fmt::format("{} dev {}", own.text(), port.interface);
-      const Strings options =
-          split(i < interface.address_options.size() ? interface.address_options[i] : "", " ");
-      std::string undo = "ip address add " + words;
-      for (const std::string& option : options) undo += " " + shell_quote(option);
-      for (const Route& route :
-           own == interface.ipv4() ? planner_.snapshot.facts(port.node).routes : std::vector<Route>{}) {
-        const bool automatic =
-            !route.gateway && route.destination == own.subnet() && !has(options, "noprefixroute");
-        if (route.interface != port.interface || route.destination.ip.is_v6() || automatic) continue;
-        undo +=
-            fmt::format("; ip route append {}{} dev {} metric {}", route.destination.text(),
-                        route.gateway ? " via " + route.gateway->text() : "", port.interface, route.metric);
+      if (own.ip.is_v6() || !may_remove(port, own)) continue;
+      Strings undo = {restore_address_command(interface, i, port)};
+      if (own == interface.ipv4()) {
+        for (const Route& route : configured_routes(planner_.snapshot.facts(port.node), interface))
+          undo.push_back(route_command("append", route));
       }
       planner_.add(port, {.kind = RepairKind::remove_address,
                           .cause = cause,
-                          .command = "ip address del " + words,
-                          .undo = undo,
+                          .command = address_command("del", own, port),
+                          .undo = join(undo, "; "),
                           .removed_address = own});
+      std::erase(planner_.addresses[port], own);
     }
-    std::erase_if(planner_.addresses[port], [&](const Cidr& own) { return serves_nobody_else(port, own); });
   }
 
   RepairPlanner& planner_;

@@ -17,6 +17,7 @@ struct Opening {
   std::string firewalld;  // Empty where it has no such rule.
 };
 
+// For awk on a listing of nft: keeps the current table in t, and the chain in c.
 constexpr const char* kTrackPlace = R"($1=="table"{t=$2" "$3} $1=="chain"{c=$2})";
 
 // An accept in a table of our own wouldn't overrule another table's drop, so it goes on top of each chain.
@@ -51,11 +52,9 @@ void open(RepairPlanner& planner, const Port& port, const Opening& opening) {
   RepairStep step{.kind = RepairKind::open_firewall, .cause = opening.cause};
   if (tool == "ufw") {
     const std::string start = opening.hook == "forward" ? "ufw route " : "ufw ";
-    step = {.kind = RepairKind::open_firewall,
-            .cause = opening.cause,
-            .command = start + "prepend allow " + opening.ufw,
-            .undo = start + "delete allow " + opening.ufw,
-            .survives_reboot = true};
+    step.command = start + "prepend allow " + opening.ufw;
+    step.undo = start + "delete allow " + opening.ufw;
+    step.survives_reboot = true;
   } else if (tool == "firewalld" && !opening.firewalld.empty()) {
     step.command = "firewall-cmd --zone=trusted --add-" + opening.firewalld;
     step.undo = "firewall-cmd --zone=trusted --remove-" + opening.firewalld;
@@ -84,8 +83,8 @@ std::set<IpAddress> peers_of(RepairPlanner& planner, const Port& port) {
   }
   std::set<IpAddress> peers;
   for (const Port& other : ports) {
-    for (const Cidr& address : other.node == port.node ? std::vector<Cidr>{} : planner.addresses[other])
-      peers.insert(address.ip);
+    if (other.node == port.node) continue;
+    for (const Cidr& address : planner.addresses[other]) peers.insert(address.ip);
   }
   return peers;
 }

@@ -63,13 +63,25 @@ bool keeps_lease(const Interface& port, const PortChanges& changes) {
   return false;
 }
 
+const char* ipv4_method(const Interface& port, const PortChanges& changes) {
+  if (keeps_lease(port, changes)) return "auto";
+  return static_addresses(port, changes).empty() ? "disabled" : "manual";
+}
+
 std::vector<Route> kept_routes(const Facts& facts, const Interface& port, const PortChanges& changes) {
   return filtered(facts.routes, [&](const Route& route) {
     const bool is_new =
         any(changes.routes, [&](const Route& each) { return each.destination == route.destination; });
-    return route.interface == port.name && route.gateway && !route.gateway->is_v6() &&
-           changes.removed.empty() && !is_new;
+    if (route.interface != port.name || !route.gateway || route.gateway->is_v6() || is_new) return false;
+    return changes.removed.empty() ||
+           any(static_addresses(port, changes), [&](const Cidr& own) { return own.covers(*route.gateway); });
   });
+}
+
+std::vector<RepairStep> tell_manager(const Facts& facts, const ManagedPort& managed,
+                                     const PortChanges& changes) {
+  if (managed.manager == NetworkManagerKind::networkd) return tell_networkd(facts, managed, changes);
+  return tell_network_manager(facts, managed, changes);
 }
 
 void tell_managers(const Snapshot& snapshot, Repairs& repairs) {
@@ -85,9 +97,7 @@ void tell_managers(const Snapshot& snapshot, Repairs& repairs) {
                         name, snapshot.name(node), name_of(managed->manager)));
         continue;
       }
-      const auto tell =
-          managed->manager == NetworkManagerKind::networkd ? tell_networkd : tell_network_manager;
-      for (RepairStep step : tell(facts, *managed, changes)) {
+      for (RepairStep step : tell_manager(facts, *managed, changes)) {
         step.cause = changes.cause;
         steps.push_back(std::move(step));
       }

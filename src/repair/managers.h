@@ -30,6 +30,9 @@ bool is_plain_fabric_port(const Facts& facts, const Interface& port);
 // Adds the steps for the managers, after those that they follow from.
 void tell_managers(const Snapshot& snapshot, Repairs& repairs);
 
+// The steps for one port: through whichever manager has it, and through each of the two.
+std::vector<RepairStep> tell_manager(const Facts& facts, const ManagedPort& managed,
+                                     const PortChanges& changes);
 std::vector<RepairStep> tell_network_manager(const Facts& facts, const ManagedPort& managed,
                                              const PortChanges& changes);
 std::vector<RepairStep> tell_networkd(const Facts& facts, const ManagedPort& managed,
@@ -39,7 +42,10 @@ std::vector<RepairStep> tell_networkd(const Facts& facts, const ManagedPort& man
 std::vector<Cidr> static_addresses(const Interface& port, const PortChanges& changes);
 // Whether it still has one of DHCP then.
 bool keeps_lease(const Interface& port, const PortChanges& changes);
-// Its present IPv4 routes through a gateway, unless the changes take its addresses away.
+// NetworkManager's word for how it gets its IPv4 addresses then.
+const char* ipv4_method(const Interface& port, const PortChanges& changes);
+// Its present IPv4 routes through a gateway, unless the changes take away its address in that gateway's
+// subnet.
 std::vector<Route> kept_routes(const Facts& facts, const Interface& port, const PortChanges& changes);
 
 }  // namespace allclear

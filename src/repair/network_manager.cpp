@@ -19,9 +19,8 @@ std::string route_list(const std::vector<Route>& routes) {
 }
 
 std::string ipv4_settings(const Interface& port, const PortChanges& changes) {
-  const std::vector<Cidr> addresses = static_addresses(port, changes);
-  const char* method = keeps_lease(port, changes) ? "auto" : addresses.empty() ? "disabled" : "manual";
-  return fmt::format(" ipv4.method {} ipv4.addresses {}", method, address_list(addresses));
+  return fmt::format(" ipv4.method {} ipv4.addresses {}", ipv4_method(port, changes),
+                     address_list(static_addresses(port, changes)));
 }
 
 // What somebody has set with `ip`, and what NetworkManager therefore doesn't bring back.

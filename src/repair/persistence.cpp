@@ -8,9 +8,11 @@ namespace {
 
 using ChangedPorts = std::map<std::string, PortChanges>;
 
+constexpr const char* kFileHeading = "# Written by allclear fix --persist; allclear fix --undo removes it.\n";
+
 // Netplan merges its files, so this holds only the differences.
 std::string netplan_file(const ChangedPorts& ports) {
-  std::string text = "# Written by allclear fix --persist; allclear fix --undo removes it.\n";
+  std::string text = kFileHeading;
   text += "network:\n  version: 2\n  ethernets:\n";
   for (const auto& [name, changes] : ports) {
     text += fmt::format("    \"{}\":\n      optional: true\n", name);
@@ -29,11 +31,10 @@ std::string netplan_file(const ChangedPorts& ports) {
 // A profile replaces the port's earlier one, so this holds all of it.
 std::string network_manager_file(const Interface& port, const PortChanges& changes) {
   const std::vector<Cidr> addresses = static_addresses(port, changes);
-  const char* method = keeps_lease(port, changes) ? "auto" : addresses.empty() ? "disabled" : "manual";
-  std::string text = "# Written by allclear fix --persist; allclear fix --undo removes it.\n";
+  std::string text = kFileHeading;
   text += fmt::format("[connection]\nid={}\ntype=ethernet\ninterface-name={}\nautoconnect-priority=100\n\n",
                       our_profile_for(port.name), port.name);
-  text += fmt::format("[ethernet]\nmtu={}\n\n[ipv4]\nmethod={}\n", port.mtu, method);
+  text += fmt::format("[ethernet]\nmtu={}\n\n[ipv4]\nmethod={}\n", port.mtu, ipv4_method(port, changes));
   for (size_t i = 0; i < addresses.size(); ++i)
     text += fmt::format("address{}={}\n", i + 1, addresses[i].text());
   for (size_t i = 0; i < changes.routes.size(); ++i)
@@ -60,9 +61,7 @@ class NodePersistence {
         unmanaged[name] = changes;
       } else {
         // The repair is older than the manager's hold on the port.
-        const auto tell =
-            managed->manager == NetworkManagerKind::networkd ? tell_networkd : tell_network_manager;
-        append(steps_, tell(facts_, *managed, changes));
+        append(steps_, tell_manager(facts_, *managed, changes));
       }
     }
     append(history, steps_);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/lists.h"
+#include "topology/devices.h"
 
 namespace allclear {
 namespace {
@@ -19,6 +20,19 @@ std::vector<IpAddress> names_of_node(const Node& node) {
     if (const NameLookup* lookup = node.facts->lookup(way.host.name)) append(found, lookup->addresses);
   }
   return found;
+}
+
+// Whether the packets of the interface `upper` pass through `port`: it is that port, or a VLAN, a bond or a
+// bridge on it.
+bool passes_through(const Facts& facts, const std::string& upper, const std::string& port) {
+  const Interface* top = facts.interface(upper);
+  if (top == nullptr) return false;
+  std::vector<const Interface*> stack = {top};
+  for (size_t i = 0; i < stack.size(); ++i) {
+    if (stack[i]->name == port) return true;
+    for (const Interface* lower : lower_devices(facts, *stack[i])) add_once(stack, lower);
+  }
+  return false;
 }
 
 }  // namespace
@@ -57,18 +71,45 @@ RepairPlanner::RepairPlanner(const Snapshot& observed, const Fabric& surveyed,
   }
 }
 
+std::vector<Route> routes_through(const Facts& facts, const std::string& port, bool v6) {
+  std::vector<Route> routes = facts.routes;
+  append(routes, facts.policy_routes);
+  return filtered(routes, [&](const Route& route) {
+    return route.interface == port && route.destination.ip.is_v6() == v6;
+  });
+}
+
+bool is_multipath(const Facts& facts, const Route& route) {
+  return any(route.table == kMainTable ? facts.routes : facts.policy_routes, [&](const Route& other) {
+    return other.table == route.table && other.destination == route.destination &&
+           other.metric == route.metric && other.interface != route.interface;
+  });
+}
+
 std::string use_of_port(const Facts& facts, const std::string& port) {
   for (const NetworkUse& use : facts.administration.uses) {
     const Route* route = facts.route_to(use.peer);
-    const bool from_here = use.local && facts.interface_with(*use.local) == facts.interface(port);
-    if (from_here || (route != nullptr && route->interface == port)) return "carries " + use.what;
+    const Interface* source = use.local ? facts.interface_with(*use.local) : nullptr;
+    const bool starts_here = source != nullptr && passes_through(facts, source->name, port);
+    const bool leaves_here = route != nullptr && passes_through(facts, route->interface, port);
+    if (starts_here || leaves_here) return "carries " + use.what;
   }
-  if (!facts.processes || facts.active_rdma_on(port) == nullptr) return "";
+  const auto is_on_port = [&](const std::string& upper) { return passes_through(facts, upper, port); };
+  const bool has_rdma = any(
+      facts.rdma, [&](const RdmaPort& rdma) { return rdma.active() && any(rdma.interfaces, is_on_port); });
+  if (!facts.processes || !has_rdma) return "";
   for (const JobProcess& process : facts.processes->processes) {
     if (any(process.devices, [](const std::string& device) { return contains(device, "uverbs"); }))
       return fmt::format("may carry the RDMA of {} (pid {})", process.name, process.pid);
   }
   return "";
+}
+
+bool RepairPlanner::carries_login(const Port& port) const {
+  return any(login_ports, [&](const Port& login) {
+    return login.node == port.node &&
+           passes_through(snapshot.facts(port.node), login.interface, port.interface);
+  });
 }
 
 bool RepairPlanner::may_change(const std::vector<Port>& ports) {
@@ -81,6 +122,13 @@ bool RepairPlanner::may_change(const std::vector<Port>& ports) {
                fmt::format("Refused: {} {}, so nothing on its wire is changed.", name(port), obstacle));
     return obstacle.empty();
   });
+}
+
+void RepairPlanner::set_sysctl(const Port& port, RepairStep step, const char* name, int value, int earlier) {
+  const std::string command = fmt::format("sysctl -qw net/ipv4/conf/{}/{}=", port.interface, name);
+  step.command = command + std::to_string(value);
+  step.undo = command + std::to_string(earlier);
+  add(port, std::move(step));
 }
 
 void RepairPlanner::add(const Port& port, RepairStep step) {

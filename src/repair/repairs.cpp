@@ -62,11 +62,25 @@ int reachable_mtu(const RepairPlanner& planner, const Finding& finding) {
   for (const Port& port : finding.ports) {
     for (const Port& each : ports_to_set(planner, port, finding.mtu)) {
       const Interface& interface = planner.snapshot.interface(each);
-      target = std::min(
-          target, planner.login_ports.contains(each) ? interface.mtu : interface.max_mtu.value_or(target));
+      target =
+          std::min(target, planner.carries_login(each) ? interface.mtu : interface.max_mtu.value_or(target));
     }
   }
   return target;
+}
+
+std::string mtu_command(const std::string& interface, int mtu) {
+  return fmt::format("ip link set {} mtu {}", shell_quote(interface), mtu);
+}
+
+// Linux lowers a port's VLANs and macvlans with it, and doesn't raise them again.
+std::string mtu_undo(const Snapshot& snapshot, const Port& port, int target) {
+  Strings commands = {mtu_command(port.interface, snapshot.interface(port).mtu)};
+  for (const Interface& upper : snapshot.facts(port.node).interfaces) {
+    if (upper.lower == port.interface && upper.mtu > target)
+      commands.push_back(mtu_command(upper.name, upper.mtu));
+  }
+  return join(commands, "; ");
 }
 
 void repair_mtu(RepairPlanner& planner, const Finding& finding) {
@@ -74,7 +88,7 @@ void repair_mtu(RepairPlanner& planner, const Finding& finding) {
   const int target = reachable_mtu(planner, finding);
   std::vector<Port> changed;
   for (const Port& port : finding.ports) append(changed, ports_to_set(planner, port, target));
-  if (any(changed, [&](const Port& port) { return planner.login_ports.contains(port); })) {
+  if (any(changed, [&](const Port& port) { return planner.carries_login(port); })) {
     add_once(planner.repairs.remarks,
              "Refused: the MTU of a port that ssh came in by is not changed. Log in over another network.");
     return;
@@ -88,11 +102,10 @@ void repair_mtu(RepairPlanner& planner, const Finding& finding) {
   }
   if (!planner.may_change(changed)) return;
   for (const Port& port : changed) {
-    const auto set = [&](int mtu) { return fmt::format("ip link set {} mtu {}", port.interface, mtu); };
     planner.add(port, {.kind = RepairKind::set_mtu,
                        .cause = finding.cause,
-                       .command = set(target),
-                       .undo = set(planner.snapshot.interface(port).mtu),
+                       .command = mtu_command(port.interface, target),
+                       .undo = mtu_undo(planner.snapshot, port, target),
                        .mtu = target});
   }
 }

@@ -11,6 +11,9 @@ namespace {
 constexpr size_t kMaxModels = 3;
 constexpr int64_t kFirstOwnTable = 7100;
 constexpr int64_t kOwnRulePriority = 32000;
+// The arp_ignore and arp_announce with which a port answers and asks only with its own addresses.
+constexpr int kAnswerForOwnAddress = 1;
+constexpr int kAskWithOwnAddress = 2;
 
 std::string ip_command(const IpAddress& address) { return address.is_v6() ? "ip -6" : "ip"; }
 
@@ -59,13 +62,7 @@ void raise_arp_settings(RepairPlanner& planner, const Port& port, int ignore, in
   const Interface& own = planner.snapshot.interface(port);
   const auto raise = [&](const char* name, const std::optional<int>& value, int wanted) {
     if (!value || *value >= wanted) return;
-    const auto command = [&](int number) {
-      return fmt::format("sysctl -qw net/ipv4/conf/{}/{}={}", port.interface, name, number);
-    };
-    planner.add(port, {.kind = RepairKind::policy_routing,
-                       .cause = cause,
-                       .command = command(wanted),
-                       .undo = command(*value)});
+    planner.set_sysctl(port, {.kind = RepairKind::policy_routing, .cause = cause}, name, wanted, *value);
   };
   raise("arp_ignore", own.arp_ignore, ignore);
   raise("arp_announce", own.arp_announce, announce);
@@ -106,17 +103,12 @@ class Restorer {
   }
 
  private:
-  [[nodiscard]] std::vector<Route> routes_through(const Port& port) const {
-    const Facts& facts = planner_.snapshot.facts(port.node);
-    std::vector<Route> routes = facts.routes;
-    append(routes, facts.policy_routes);
-    return filtered(routes, [&](const Route& route) {
-      return route.interface == port.interface && route.destination.ip.is_v6() == odd_.address.is_v6();
-    });
+  [[nodiscard]] std::vector<Route> routes_of(const Port& port) const {
+    return routes_through(planner_.snapshot.facts(port.node), port.interface, odd_.address.is_v6());
   }
 
   [[nodiscard]] std::optional<IpAddress> own_gateway(const Endpoint& model, const IpAddress& theirs) const {
-    for (const Route& route : routes_through(odd_.port)) {
+    for (const Route& route : routes_of(odd_.port)) {
       if (route.gateway) return route.gateway;
     }
     const Cidr own = subnet_of(planner_.snapshot, odd_);
@@ -127,7 +119,7 @@ class Restorer {
       return own.prefix == other.prefix && gateway != odd_.address ? std::optional(gateway) : std::nullopt;
     }
     const bool is_everybodys = all(models_, [&](const Endpoint& each) {
-      return any(routes_through(each.port), [&](const Route& route) { return route.gateway == theirs; });
+      return any(routes_of(each.port), [&](const Route& route) { return route.gateway == theirs; });
     });
     return is_everybodys && !theirs.needs_scope() ? std::optional(theirs) : std::nullopt;
   }
@@ -139,7 +131,7 @@ class Restorer {
     for (const RoutingRule& rule : facts.routing_rules) {
       if (rule.from && rule.from->covers(odd_.address)) return rule.table;
     }
-    for (const Route& route : routes_through(odd_.port)) {
+    for (const Route& route : routes_of(odd_.port)) {
       if (route.table != kMainTable) return route.table;
     }
     const bool taken =
@@ -161,14 +153,11 @@ class Restorer {
     const Facts& facts = planner_.snapshot.facts(model.port.node);
     const Cidr own_subnet = subnet_of(planner_.snapshot, odd_);
     const Cidr their_subnet = subnet_of(planner_.snapshot, model);
-    for (Route route : routes_through(model.port)) {
+    for (Route route : routes_of(model.port)) {
       if (!belongs_to_rail(route)) continue;
-      const bool is_multipath = route.table == kMainTable && any(facts.routes, [&](const Route& each) {
-                                  return each.destination == route.destination &&
-                                         each.metric == route.metric && each.interface != route.interface;
-                                });
+      if (route.table == kMainTable && is_multipath(facts, route)) return false;
       const auto table = own_table(route.table);
-      if (is_multipath || !table) return false;
+      if (!table) return false;
       route.table = *table;
       if (route.gateway) {
         route.gateway = own_gateway(model, *route.gateway);
@@ -225,7 +214,7 @@ void give_own_table(RepairPlanner& planner, const Endpoint& end) {
   add_route(planner, end, {.destination = subnet_of(planner.snapshot, end), .table = table}, cause);
   add_rule(planner, end, {.priority = kOwnRulePriority, .from = host_prefix(end.address), .table = table},
            cause);
-  raise_arp_settings(planner, end.port, 1, 2, cause);
+  raise_arp_settings(planner, end.port, kAnswerForOwnAddress, kAskWithOwnAddress, cause);
 }
 
 bool has_source_rule(const RepairPlanner& planner, const Endpoint& end) {

@@ -12,6 +12,9 @@ namespace {
 constexpr size_t kMaxNodes = 32;
 // Just before the main table.
 constexpr int kRulePriority = 32100;
+// Values of rp_filter.
+constexpr int kStrictFilter = 1;
+constexpr int kLooseFilter = 2;
 
 struct Hop {
   Endpoint own;
@@ -35,15 +38,7 @@ std::map<NodeId, Hop> first_hops(const std::vector<Rail>& rails, NodeId start) {
   return hops;
 }
 
-void set_sysctl(RepairPlanner& planner, const Port& port, const char* name, int value, int earlier) {
-  const auto command = [&](int number) {
-    return fmt::format("sysctl -qw net/ipv4/conf/{}/{}={}", port.interface, name, number);
-  };
-  planner.add(port, {.kind = RepairKind::forwarding,
-                     .cause = "no-route",
-                     .command = command(value),
-                     .undo = command(earlier)});
-}
+RepairStep forwarding_step() { return {.kind = RepairKind::forwarding, .cause = "no-route"}; }
 
 // Linux forwards by the port that a packet came in by, to anywhere. Rules confine that to the fabric's
 // subnets.
@@ -64,7 +59,7 @@ void forward_within_fabric(RepairPlanner& planner, const std::vector<Rail>& rail
       add_rule(kRulePriority, subnet_of(planner.snapshot, rail.members[0]));
     }
     add_rule(kRulePriority + 1, std::nullopt);
-    set_sysctl(planner, port, "forwarding", 1, 0);
+    planner.set_sysctl(port, forwarding_step(), "forwarding", 1, 0);
   }
   for (const Rail& rail : rails) {
     const Endpoint* other = rail.on(port.node);
@@ -79,7 +74,7 @@ void route_node(RepairPlanner& planner, const std::vector<Rail>& rails, NodeId n
     if (const Endpoint* own = rail.on(node)) {
       // An answer may come back by the other way round.
       if (planner.snapshot.interface(own->port).strict_reverse_path == true)
-        set_sysctl(planner, own->port, "rp_filter", 2, 1);
+        planner.set_sysctl(own->port, forwarding_step(), "rp_filter", kLooseFilter, kStrictFilter);
       if (forwards) forward_within_fabric(planner, rails, own->port);
       continue;
     }

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "node/keeper/journal.h"
 #include "node/survey/administration.h"
+#include "node/survey/undo_record.h"
 #include "support/model_cluster.h"
 #include "support/testing.h"
 
@@ -71,6 +72,69 @@ TEST(Repairs, RefuseAPortWithAMount) {
   const Repairs repairs = cluster.check().repairs;
   EXPECT_THAT(repairs.steps, IsEmpty());
   EXPECT_THAT(repairs.remarks, ElementsAre(HasSubstr("the mount /mnt/data")));
+}
+
+// The port p0 of node2 has MTU 9000 where the others have 1500, and a VLAN that no other node has.
+ModelCluster cluster_with_a_wide_vlan() {
+  ModelCluster cluster(3);
+  cluster.plug_all("p0", 100);
+  cluster.facts(1).interfaces[1].mtu = 9000;
+  Interface& vlan = cluster.plug(1, "p0.7", "storage", "172.16.7.2/24");
+  vlan.kind = "vlan";
+  vlan.lower = "p0";
+  vlan.mtu = 9000;
+  return cluster;
+}
+
+TEST(Repairs, LeaveThePortBelowAMountOrALoginAlone) {
+  ModelCluster mounting = cluster_with_a_wide_vlan();
+  mounting.facts(1).administration.uses =
+      network_mounts("store:/data /mnt/data nfs4 rw,addr=172.16.7.9 0 0\n");
+  const Repairs refused = mounting.check().repairs;
+  EXPECT_THAT(refused.steps, IsEmpty());
+  EXPECT_THAT(refused.remarks, ElementsAre(HasSubstr("p0 of node2 carries the mount /mnt/data")));
+
+  ModelCluster logged_in = cluster_with_a_wide_vlan();
+  logged_in.facts(1).identity.login_address = IpAddress::parse("172.16.7.2");
+  EXPECT_THAT(commands_on(logged_in.check().repairs, 1), IsEmpty());
+}
+
+TEST(Repairs, UndoingALowerMtuRaisesTheVlansAgain) {
+  EXPECT_EQ(cluster_with_a_wide_vlan().check().repairs.steps.at(1).at(0).undo,
+            "ip link set p0 mtu 9000; ip link set p0.7 mtu 9000");
+}
+
+TEST(Repairs, APortKeepsItsRoutesWhenItsDuplicateAddressIsReplaced) {
+  ModelCluster cluster(3);
+  for (NodeId node = 0; node < 3; ++node)
+    cluster.plug(node, "p0", "leaf", node == 0 ? "192.168.1.1/24" : "192.168.1.2/24");
+  const auto router = IpAddress::parse("192.168.1.254");
+  cluster.facts(2).routes.push_back({*Cidr::parse("10.9.0.0/16"), router, "p0", 50});
+  cluster.facts(2).policy_routes.push_back({*Cidr::parse("0.0.0.0/0"), router, "p0", 0, 100});
+  const Repairs repairs = cluster.check().repairs;
+  EXPECT_THAT(commands_on(repairs, 2),
+              ElementsAre("ip address del 192.168.1.2/24 dev p0", "ip address add 192.168.1.3/24 dev p0",
+                          "ip route replace 10.9.0.0/16 via 192.168.1.254 dev p0 metric 50",
+                          "ip route replace 0.0.0.0/0 via 192.168.1.254 dev p0 metric 0 table 100"));
+  EXPECT_THAT(repairs.steps.at(2).at(0).undo,
+              HasSubstr("; ip route append 0.0.0.0/0 via 192.168.1.254 dev p0 metric 0 table 100"));
+}
+
+TEST(Persistence, KeepsAnAddressThatWasOnlyMovedBehindTheNewOne) {
+  ModelCluster cluster(3);
+  for (NodeId node = 0; node < 3; ++node)
+    cluster.plug(node, "p0", "leaf", node == 2 ? "10.20.0.3/24" : fmt::format("192.168.1.{}/24", node + 1));
+  const Repairs repairs = cluster.check().repairs;
+  cluster.apply(repairs);
+  const Sandbox box;
+  const UndoRecord written{.allclear_undo = kUndoFormat,
+                           .boot_id = *read_value("/proc/sys/kernel/random/boot_id"),
+                           .steps = repairs.steps.at(2)};
+  cluster.facts(2).administration = {
+      .network_files = "NetworkManager",
+      .repairs = load_undo_record(box.write("undo.json", encode(written)))->steps};
+  EXPECT_THAT(plan_persistence(cluster.snapshot).steps.at(2).at(0).content,
+              HasSubstr("address1=192.168.1.3/24\naddress2=10.20.0.3/24\n"));
 }
 
 TEST(Repairs, SpeakTheNodesOwnFirewall) {
