@@ -17,6 +17,7 @@
 #include "base/socket_address.h"
 #include "node/processes/process_details.h"
 #include "node/survey/routes.h"
+#include "node/trials/sockets.h"
 
 namespace allclear {
 namespace {
@@ -51,19 +52,13 @@ std::optional<IpAddress> rejecter(int socket) {
 }
 
 Descriptor socket_at(const IpAddress& address, const std::string& interface) {
-  const SocketAddress own(address, 0, if_nametoindex(interface.c_str()));
-  Descriptor made(socket(own.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  return bind(made.get(), own.get(), own.size()) == 0 ? std::move(made) : Descriptor();
+  return open_socket_at({address, 0, if_nametoindex(interface.c_str())}, SOCK_STREAM);
 }
 
 // The errno that a connection to the peer ends with, or 0.
 int try_port(const Descriptor& trial, const StreamRequest& request, int port, double seconds) {
   const SocketAddress peer(request.peer, port, if_nametoindex(request.interface.c_str()));
-  if (connect(trial.get(), peer.get(), peer.size()) != 0 && errno != EINPROGRESS) return errno;
-  if (!wait_writable(trial.get(), Deadline::in(seconds))) return ETIMEDOUT;
-  int error = 0;
-  socklen_t size = sizeof error;
-  return getsockopt(trial.get(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+  return connect_within(trial.get(), peer, seconds);
 }
 
 bool login_answers(const StreamRequest& request) {
@@ -96,8 +91,7 @@ bool reset_by_own_filter(const StreamRequest& request) {
 }  // namespace
 
 ConnectWatch::ConnectWatch(int socket) : socket_(socket), refused_before_(refused_retransmissions()) {
-  const int on = 1;
-  setsockopt(socket, IPPROTO_IP, IP_RECVERR, &on, sizeof on);
+  set_option(socket, IPPROTO_IP, IP_RECVERR, 1);
 }
 
 FailedConnect ConnectWatch::explain(const StreamRequest& request) const {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/socket_address.h"
+#include "node/trials/sockets.h"
 
 namespace allclear {
 namespace {
@@ -14,14 +15,7 @@ constexpr double kHandshakeSeconds = 1.3;  // A lost SYN is sent again after a s
 constexpr size_t kMaxOpenSockets = 512;
 constexpr int kBacklog = 4096;
 
-Descriptor tcp_socket_at(const IpAddress& ip) {
-  const SocketAddress address(ip, 0);
-  Descriptor made(socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  const int on = 1;
-  if (ip.is_v6()) setsockopt(made.get(), IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
-  if (bind(made.get(), address.get(), address.size()) != 0) made.close();
-  return made;
-}
+Descriptor tcp_socket_at(const IpAddress& ip) { return open_socket_at({ip, 0}, SOCK_STREAM); }
 
 // Closed if it failed at once.
 Descriptor start_connect(const OutgoingConnect& wanted) {
@@ -30,12 +24,6 @@ Descriptor start_connect(const OutgoingConnect& wanted) {
   const SocketAddress peer(wanted.address, wanted.port);
   if (connect(made.get(), peer.get(), peer.size()) != 0 && errno != EINPROGRESS) made.close();
   return made;
-}
-
-bool has_connected(const Descriptor& connection) {
-  int error = 0;
-  socklen_t size = sizeof error;
-  return getsockopt(connection.get(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 && error == 0;
 }
 
 // Takes those that connect out of `pending`.
@@ -53,7 +41,7 @@ void await_handshakes(std::map<size_t, Descriptor>& pending, const Acceptor& acc
     }
     if (waiting) set.wait(end);
     for (const size_t place : ready) {
-      if (has_connected(pending[place])) {
+      if (pending_error(pending[place].get()) == 0) {
         pending.erase(place);
       } else {
         pending[place].close();
@@ -65,14 +53,11 @@ void await_handshakes(std::map<size_t, Descriptor>& pending, const Acceptor& acc
 }  // namespace
 
 Listening Acceptor::open() {
-  std::array<int, 2> ports{};
-  for (size_t family = 0; family < listeners_.size(); ++family) {
-    Descriptor& listener = listeners_[family];
-    listener = tcp_socket_at(IpAddress::any(family == 1));
+  listeners_ = {tcp_socket_at(IpAddress::any(false)), tcp_socket_at(IpAddress::any(true))};
+  for (Descriptor& listener : listeners_) {
     if (listen(listener.get(), kBacklog) != 0) listener.close();
-    if (const auto address = SocketAddress::local_end(listener.get())) ports[family] = address->port();
   }
-  return {.port = ports[0], .port_v6 = ports[1]};
+  return {.port = port_of(listeners_[0]), .port_v6 = port_of(listeners_[1])};
 }
 
 void Acceptor::watch(PollSet& set) const {

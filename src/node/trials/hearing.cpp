@@ -13,6 +13,7 @@
 #include "node/survey/nics.h"
 #include "node/survey/routes.h"
 #include "node/trials/connects.h"
+#include "node/trials/sockets.h"
 
 namespace allclear {
 namespace {
@@ -24,27 +25,11 @@ struct Ancillary {
   alignas(cmsghdr) std::array<char, 128> bytes{};
 };
 
-void set_option(const Descriptor& socket, int level, int name, int value) {
-  setsockopt(socket.get(), level, name, &value, sizeof value);
-}
-
-Descriptor open_socket(bool v6) {
-  return Descriptor(socket(v6 ? AF_INET6 : AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-}
-
 // Closed if the node lacks that family.
 Descriptor open_listener(bool v6) {
-  Descriptor listener = open_socket(v6);
-  if (v6) set_option(listener, IPPROTO_IPV6, IPV6_V6ONLY, 1);
-  set_option(listener, v6 ? IPPROTO_IPV6 : IPPROTO_IP, v6 ? IPV6_RECVPKTINFO : IP_PKTINFO, 1);
-  const SocketAddress anywhere(IpAddress::any(v6), 0);
-  if (bind(listener.get(), anywhere.get(), anywhere.size()) != 0) listener.close();
+  Descriptor listener = open_socket_at({IpAddress::any(v6), 0}, SOCK_DGRAM);
+  set_option(listener.get(), v6 ? IPPROTO_IPV6 : IPPROTO_IP, v6 ? IPV6_RECVPKTINFO : IP_PKTINFO, 1);
   return listener;
-}
-
-int port_of(const Descriptor& listener) {
-  const auto address = SocketAddress::local_end(listener.get());
-  return address ? address->port() : 0;
 }
 
 template <typename Info>
@@ -60,9 +45,9 @@ void send_probe(const OutgoingProbe& probe, const std::string& token) {
   const unsigned index = if_nametoindex(probe.interface.c_str());
   if (index == 0 || !probe.address.may_be_contacted()) return;
   const bool v6 = probe.address.is_v6();
-  const Descriptor sender = open_socket(v6);
+  const Descriptor sender = open_socket(v6 ? AF_INET6 : AF_INET, SOCK_DGRAM);
   // No router may carry it, not even one that answers ARP for others.
-  set_option(sender, v6 ? IPPROTO_IPV6 : IPPROTO_IP, v6 ? IPV6_UNICAST_HOPS : IP_TTL, 1);
+  set_option(sender.get(), v6 ? IPPROTO_IPV6 : IPPROTO_IP, v6 ? IPV6_UNICAST_HOPS : IP_TTL, 1);
   const SocketAddress target(probe.address, probe.port, index);
   std::string text = token + std::to_string(probe.id);
   iovec data{text.data(), text.size()};

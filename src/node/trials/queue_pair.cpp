@@ -6,8 +6,8 @@
 
 #include <span>
 
+#include "base/bytes.h"
 #include "model/tasks.h"
-#include "node/survey/netlink.h"
 #include "node/survey/verbs.h"
 
 namespace allclear {
@@ -210,9 +210,9 @@ Status run_rdma_task(Control& control) {
   QueuePair pair(*verbs, *request);
   const auto own = pair.set_up();
   if (!own) return control.send(RdmaMessage{.error = own.error().message});
-  const auto peer = exchange({.address = to_hex(netlink::bytes_of(*own))});
+  const auto peer = exchange({.address = to_hex(to_raw(*own))});
   if (!peer) return peer.error();
-  const Status connected = pair.connect(netlink::read_as<Address>(from_hex(peer->address).value_or("")));
+  const Status connected = pair.connect(from_raw<Address>(from_hex(peer->address).value_or("")));
   const auto go = exchange({.error = connected ? "" : connected.error().message});
   if (!go) return go.error();
   return control.send(RdmaMessage{.outcome = request->sends ? pair.send() : pair.verify(go->outcome)});

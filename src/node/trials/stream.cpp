@@ -18,6 +18,7 @@
 #include "node/survey/nics.h"
 #include "node/survey/routes.h"
 #include "node/trials/connect_evidence.h"
+#include "node/trials/sockets.h"
 
 namespace allclear {
 namespace {
@@ -55,9 +56,8 @@ Result<Descriptor> bound_socket(const StreamRequest& request) {
   const auto ip = address_to_use(request);
   if (!ip) return ip.error();
   const SocketAddress address(*ip, 0, if_nametoindex(request.interface.c_str()));
-  Descriptor bound(socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!bound || bind(bound.get(), address.get(), address.size()) != 0)
-    return system_error("binding to " + ip->text());
+  Descriptor bound = open_socket_at(address, SOCK_STREAM);
+  if (!bound) return system_error("binding to " + ip->text());
   return bound;
 }
 
@@ -66,16 +66,16 @@ std::string exit_of(const StreamRequest& request) {
   return request.peer.needs_scope() ? request.interface : exit_toward(request.peer, request.address);
 }
 
+double running_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
 // The time that this process has been running, or ready to run.
 double busy_seconds() {
   const Strings nanoseconds = words(read_file("/proc/self/schedstat").value_or(""));
-  if (nanoseconds.size() < 2) return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+  if (nanoseconds.size() < 2) return running_seconds();
   return static_cast<double>(parse_integer(nanoseconds[0]).value_or(0) +
                              parse_integer(nanoseconds[1]).value_or(0)) /
          1e9;
 }
-
-double running_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 class BusyMeter {
  public:
@@ -103,16 +103,11 @@ std::optional<double> seconds_held_by_window(int fd) {
 
 Status await_connection(int fd, const SocketAddress& peer, StreamReport& report) {
   const std::string action = fmt::format("connecting to {} port {}", peer.ip().text(), peer.port());
-  if (connect(fd, peer.get(), peer.size()) != 0 && errno != EINPROGRESS) return system_error(action);
-  if (!wait_writable(fd, Deadline::in(kConnectSeconds))) {
-    report.timed_out = true;
-    return Error{fmt::format("{}: no answer within {} s", action, kConnectSeconds)};
-  }
-  int error = 0;
-  socklen_t size = sizeof error;
-  getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
-  errno = error;
-  return error == 0 ? Status(Done{}) : system_error(action);
+  errno = connect_within(fd, peer, kConnectSeconds);
+  if (errno == 0) return Done{};
+  if (errno != ETIMEDOUT) return system_error(action);
+  report.timed_out = true;
+  return Error{fmt::format("{}: no answer within {} s", action, kConnectSeconds)};
 }
 
 // BBR paces by its own estimate, which takes longer to settle than a stream lasts. Anybody may choose Reno.
@@ -134,8 +129,8 @@ Result<Descriptor> connect_to_peer(const StreamRequest& request, StreamReport& r
                static_cast<socklen_t>(request.interface.size()));
   }
   if (request.packet_bytes > 0) {
-    const int payload = request.packet_bytes - (request.peer.is_v6() ? 60 : 40);
-    setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &payload, sizeof payload);
+    const int header_bytes = request.peer.is_v6() ? 60 : 40;
+    set_option(fd, IPPROTO_TCP, TCP_MAXSEG, request.packet_bytes - header_bytes);
   }
   avoid_pacing(fd);
   const ConnectWatch watch(fd);
@@ -250,7 +245,7 @@ Status run_stream_receiver_task(Control& control) {
   auto listener = bound_socket(*request);
   if (listener && listen(listener->get(), kMaxStrangers) != 0) listener = system_error("listening");
   if (!listener) return control.send(Listening{.error = listener.error().message});
-  const int port = SocketAddress::local_end(listener->get()).value().port();
+  const int port = port_of(*listener);
   if (Status told = control.send(Listening{.port = port}); !told) return told;
   const auto connection = accept_token_holder(*listener, request->token, control.fd());
   const FailedConnect failed{.request_arrived = !connection && is_half_open(port)};
