@@ -28,15 +28,15 @@ constexpr size_t kMaxSpooledBytes = size_t{128} << 20;
 Identity read_identity() {
   // "client-address client-port server-address server-port"
   const Strings login = words(get_variable("SSH_CONNECTION"));
-  const auto address = [&](size_t word) {
-    return login.size() == 4 ? IpAddress::parse(login[word].substr(0, login[word].find('%'))) : std::nullopt;
-  };
-  return {.host_name = host_name(),
-          .boot_id = read_value("/proc/sys/kernel/random/boot_id").value_or(""),
-          .network_namespace = link_target("/proc/self/ns/net"),
-          .login_address = address(2),
-          .client_address = address(0),
-          .login_port = static_cast<int>(parse_integer(login.size() == 4 ? login[3] : "").value_or(22))};
+  Identity identity{.host_name = host_name(),
+                    .boot_id = read_value("/proc/sys/kernel/random/boot_id").value_or(""),
+                    .network_namespace = link_target("/proc/self/ns/net")};
+  if (login.size() != 4) return identity;
+  const auto without_scope = [](const std::string& address) { return address.substr(0, address.find('%')); };
+  identity.client_address = IpAddress::parse(without_scope(login[0]));
+  identity.login_address = IpAddress::parse(without_scope(login[2]));
+  if (const auto port = parse_integer(login[3])) identity.login_port = static_cast<int>(*port);
+  return identity;
 }
 
 class Agent {

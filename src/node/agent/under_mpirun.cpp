@@ -28,13 +28,11 @@ Result<Attachment> attach(const std::string& socket_name, const std::string& tic
   auto streams = receive_streams(agent->get());
   if (!streams) return streams.error().within(ticket);
   Attachment attachment{.agent = std::move(*agent), .streams = std::move(*streams)};
-  std::optional<std::string> line;
-  while (!(line = take_line(attachment.from_agent))) {
-    if (read_some(attachment.agent.get(), attachment.from_agent) == ReadOutcome::closed) {
+  while (!contains(attachment.from_agent, "\n")) {
+    if (read_some(attachment.agent.get(), attachment.from_agent) == ReadOutcome::closed)
       return Error{"the agent has gone"};
-    }
   }
-  auto request = decode<SpawnRequest>(*line);
+  auto request = decode<SpawnRequest>(take_line(attachment.from_agent).value_or(""));
   if (!request) return request.error();
   attachment.request = std::move(*request);
   return attachment;

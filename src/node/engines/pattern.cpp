@@ -59,7 +59,9 @@ unsigned Pattern::value_of(unsigned rank, size_t position) const {
   const auto chosen = chosen_ranks(position);
   if (rank == chosen[0] || rank == chosen[1])
     return 1 + bits % (row_.reduction == Reduction::prod ? kLargestFactor : kLargestTerm);
-  return row_.reduction == Reduction::prod ? 1 : row_.reduction == Reduction::min ? kLargestTerm + 1 : 0;
+  // The other ranks hold what changes nothing.
+  if (row_.reduction == Reduction::prod) return 1;
+  return row_.reduction == Reduction::min ? kLargestTerm + 1 : 0;
 }
 
 std::string Pattern::input_of(int rank, size_t start, size_t count) const {
@@ -78,8 +80,8 @@ std::string Pattern::reduced(size_t start, size_t count) const {
     const unsigned b = term(chosen[1]);
     if (ranks_ == 1) return a;
     if (row_.reduction == Reduction::prod) return a * b;
-    if (row_.reduction == Reduction::max || row_.reduction == Reduction::min)
-      return row_.reduction == Reduction::max ? std::max(a, b) : std::min(a, b);
+    if (row_.reduction == Reduction::max) return std::max(a, b);
+    if (row_.reduction == Reduction::min) return std::min(a, b);
     return static_cast<double>(a + b) / (row_.reduction == Reduction::avg ? ranks_ : 1);
   });
 }
@@ -96,8 +98,8 @@ int64_t count_differences(std::string_view bytes, std::string_view period, size_
   int64_t wrong = 0;
   for (size_t start = 0; start < bytes.size(); start += period.size()) {
     const std::string_view piece = bytes.substr(start, period.size());
-    for (size_t at = piece == period.substr(0, piece.size()) ? piece.size() : 0; at < piece.size();
-         at += width) {
+    if (period.starts_with(piece)) continue;
+    for (size_t at = 0; at < piece.size(); at += width) {
       uint64_t found = 0;
       uint64_t expected = 0;
       std::memcpy(&found, &piece[at], width);

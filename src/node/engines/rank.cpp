@@ -17,27 +17,32 @@ constexpr double kSlowSeconds = 0.5;
 constexpr int kRingIterations = 4;
 constexpr int64_t kSmallestCurveBytes = 1024;
 
-// PEs that share a GPU may not reduce, and an MPI's reduction may copy to the host where its messages don't.
+// Rank 0's number, which also is a barrier. A ring only waits, and has a fixed number: PEs that share a GPU
+// may not reduce, and an MPI's reduction may copy to the host where its messages don't.
 Result<int> agree(RankBuffers& buffers, const RankRequest& request, int number) {
   if (!request.ring) return buffers.sum_of(request.rank == 0 ? number : 0);
   const Status waited = buffers.group().wait();
   return waited ? Result<int>(kRingIterations) : waited.error();
 }
 
+Status wait_for_all_ranks(RankBuffers& buffers, const RankRequest& request) {
+  const auto agreed = agree(buffers, request, 0);
+  return agreed ? Status(Done{}) : agreed.error();
+}
+
 Status run(RankBuffers& buffers, const RankRequest& request, int iterations, RankReport& report) {
-  const Operation operation =
-      buffers.operation({.collective = request.ring ? Collective::sendrecv : Collective::all_reduce,
-                         .count = static_cast<size_t>(request.bytes) / sizeof(float)},
-                        false);
+  const Case row{.collective = request.ring ? Collective::sendrecv : Collective::all_reduce,
+                 .count = static_cast<size_t>(request.bytes) / sizeof(float)};
+  const Operation operation = buffers.operation(row, false);
   Status status = buffers.prepare(operation);
   // It also makes libraries that connect lazily do so.
-  if (const auto together = status ? agree(buffers, request, 0) : status.error(); !together)
-    return together.error();
+  if (status) status = wait_for_all_ranks(buffers, request);
   const double start = now();
   for (int i = 0; status && i < iterations; ++i) status = buffers.group().start(operation);
   if (status) status = buffers.group().wait();
+  if (!status) return status;
   report.seconds = (now() - start) / iterations;
-  const auto wrong = status ? buffers.verify(operation) : status.error();
+  const auto wrong = buffers.verify(operation);
   if (!wrong) return wrong.error();
   report.iterations += iterations;
   report.wrong = std::max(report.wrong, *wrong);
@@ -49,14 +54,19 @@ int iterations_after(double first_seconds) {
   return static_cast<int>(std::clamp(kTimedSeconds / first_seconds, 1.0, double{kMaxIterations}));
 }
 
+// As often as rank 0 wants to, which may be not at all.
+Status run_again(RankBuffers& buffers, const RankRequest& request, int wanted, RankReport& report) {
+  const auto iterations = agree(buffers, request, wanted);
+  if (!iterations) return iterations.error();
+  if (*iterations == 0) return Done{};
+  return run(buffers, request, std::min(*iterations, kMaxIterations), report);
+}
+
 Status time_smaller_sizes(RankBuffers& buffers, RankRequest request, RankReport& report) {
-  while ((request.bytes /= 4) >= kSmallestCurveBytes) {
+  for (request.bytes /= 4; request.bytes >= kSmallestCurveBytes; request.bytes /= 4) {
     RankReport own;
     Status status = run(buffers, request, 1, own);
-    const auto iterations =
-        status ? agree(buffers, request, iterations_after(4 * own.seconds)) : status.error();
-    if (!iterations) return iterations.error();
-    if (*iterations > 0) status = run(buffers, request, std::min(*iterations, kMaxIterations), own);
+    if (status) status = run_again(buffers, request, iterations_after(4 * own.seconds), own);
     if (!status) return status;
     report.wrong += own.wrong;
     report.smaller_sizes.push_back({request.bytes, own.seconds});
@@ -103,14 +113,11 @@ Result<RankReport> prove(RankBuffers& buffers, const RankRequest& request) {
   RankReport report{.bytes = request.bytes};
   Status status = run(buffers, request, 1, report);
   // Before a sweep, one run is enough to show which way the bytes go.
-  const auto iterations = !status         ? status.error()
-                          : request.sweep ? 0
-                                          : agree(buffers, request, iterations_after(report.seconds));
-  if (!iterations) return iterations.error();
-  if (*iterations > 0) status = run(buffers, request, std::min(*iterations, kMaxIterations), report);
+  if (status && !request.sweep)
+    status = run_again(buffers, request, iterations_after(report.seconds), report);
   // A rank can finish with its last bytes still in its socket. They count once the peer has them.
-  if (const auto together = status ? agree(buffers, request, 0) : status.error(); !together)
-    return together.error();
+  if (status) status = wait_for_all_ranks(buffers, request);
+  if (!status) return status.error();
   report.tcp_sent = meter.tcp_sent();
   report.rdma_sent = meter.rdma_sent();
   report.claims_cuda = buffers.group().claims_cuda();

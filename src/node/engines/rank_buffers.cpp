@@ -6,6 +6,8 @@ namespace allclear {
 namespace {
 
 constexpr size_t kAlignment = 256;
+// Of one repeated byte, this much comes from the host, and the device copies the rest.
+constexpr size_t kFillerBytes = 65536;
 
 // Repeats `period` over the buffer.
 Status fill_buffer(Accelerator& device, char* buffer, size_t bytes, const std::string& period) {
@@ -47,7 +49,7 @@ Status RankBuffers::allocate(size_t bytes) {
     *buffer = *allocated;
   }
   // Pages that were never written would cost a fault each inside the timing.
-  const std::string zeros(std::min<size_t>(bytes_, 65536), '\0');
+  const std::string zeros(std::min<size_t>(bytes_, kFillerBytes), '\0');
   const Status filled = fill_buffer(device_, input_, bytes_, zeros);
   return filled ? fill_buffer(device_, output_, bytes_, zeros) : filled;
 }
@@ -73,7 +75,7 @@ Status RankBuffers::prepare(const Operation& operation) {
   const size_t inputs = elements(sends_chunks(operation.collective));
   const size_t output_bytes = elements(receives_chunks(operation.collective)) * width;
   const Status spoiled = fill_buffer(device_, operation.output, output_bytes,
-                                     std::string(std::min<size_t>(output_bytes, 65536), '\x7F'));
+                                     std::string(std::min<size_t>(output_bytes, kFillerBytes), '\x7F'));
   return spoiled ? fill_buffer(device_, operation.input, inputs * width, pattern.input_of(rank_, 0, inputs))
                  : spoiled;
 }
@@ -85,11 +87,10 @@ Result<int64_t> RankBuffers::verify(const Operation& operation) {
   const Pattern pattern(operation, ranks_, run_);
   const size_t bytes = operation.count * width_of(operation.type);
   const size_t start = sends_chunks(collective) ? static_cast<size_t>(rank_) * operation.count : 0;
+  const int sender = collective == Collective::sendrecv ? (rank_ + ranks_ - 1) % ranks_ : operation.root;
   int64_t wrong = 0;
   for (int chunk = 0; bytes > 0 && chunk < (receives_chunks(collective) ? ranks_ : 1); ++chunk) {
-    const int source = receives_chunks(collective)          ? chunk
-                       : collective == Collective::sendrecv ? (rank_ + ranks_ - 1) % ranks_
-                                                            : operation.root;
+    const int source = receives_chunks(collective) ? chunk : sender;
     const std::string expected = reduces(collective) ? pattern.reduced(start, operation.count)
                                                      : pattern.input_of(source, start, operation.count);
     auto counted = count_wrong(device_, operation.output + static_cast<size_t>(chunk) * bytes, bytes,

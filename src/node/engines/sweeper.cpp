@@ -41,10 +41,9 @@ class RowTimer {
   Result<Timing> measure() {
     Timing timing;
     const auto first_seconds = run_checked(timing);
+    if (!first_seconds) return first_seconds.error();
     const auto batch =
-        first_seconds
-            ? agree(static_cast<int>(std::clamp(kBatchSeconds / *first_seconds, 1.0, double{kLargestBatch})))
-            : first_seconds.error();
+        agree(static_cast<int>(std::clamp(kBatchSeconds / *first_seconds, 1.0, double{kLargestBatch})));
     if (!batch) return batch.error();
     Status status = time_batches(*batch);
     if (!status) return status.error();
@@ -72,7 +71,8 @@ class RowTimer {
       if (Status status = sweep_.aggregated == 1 ? one() : group_.aggregate(several); !status) return status;
       if (sweep_.blocking == 0) continue;
       if (Status status = group_.wait(); !status) return status;
-      if (const auto together = sweep_.blocking == 1 ? agree(0) : 0; !together) return together.error();
+      if (sweep_.blocking != 1) continue;
+      if (const auto together = agree(0); !together) return together.error();
     }
     return Done{};
   }

@@ -15,24 +15,26 @@ struct Handles {
   MpiBuffer in_place;
 };
 
+// The numbers of MPICH's mpi.h, which its descendants share.
+constexpr Handles kMpichHandles{.world = 0x44000000,
+                                .errors_return = 0x54000001,
+                                .types = {0x4c000137, 0x4c00013b, 0x4c000439, 0x4c00043d, 0x4c00083a,
+                                          0x4c00083e, 0x4c00023c, 0x4c00040a, 0x4c00080b, 0x4c00023c},
+                                .reductions = {0x58000003, 0x58000004, 0x58000001, 0x58000002},
+                                .in_place = -1};
+
 Handles handles_of(const SharedLibrary& library) {
   const auto object = [&](const std::string& name) {
     return reinterpret_cast<MpiHandle>(library.address_of(("ompi_mpi_" + name).c_str()));
   };
-  if (object("comm_world") == 0) {
-    return {0x44000000,
-            0x54000001,
-            {0x4c000137, 0x4c00013b, 0x4c000439, 0x4c00043d, 0x4c00083a, 0x4c00083e, 0x4c00023c, 0x4c00040a,
-             0x4c00080b, 0x4c00023c},
-            {0x58000003, 0x58000004, 0x58000001, 0x58000002},
-            -1};
-  }
-  return {object("comm_world"),
-          object("errors_return"),
-          {object("int8_t"), object("uint8_t"), object("int32_t"), object("uint32_t"), object("int64_t"),
-           object("uint64_t"), object("uint16_t"), object("float"), object("double"), object("uint16_t")},
-          {object("op_sum"), object("op_prod"), object("op_max"), object("op_min")},
-          1};
+  if (object("comm_world") == 0) return kMpichHandles;
+  return {.world = object("comm_world"),
+          .errors_return = object("errors_return"),
+          .types = {object("int8_t"), object("uint8_t"), object("int32_t"), object("uint32_t"),
+                    object("int64_t"), object("uint64_t"), object("uint16_t"), object("float"),
+                    object("double"), object("uint16_t")},
+          .reductions = {object("op_sum"), object("op_prod"), object("op_max"), object("op_min")},
+          .in_place = 1};
 }
 
 class MpiEngine final : public Communicator {
