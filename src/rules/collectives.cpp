@@ -167,9 +167,9 @@ bool report_fallback(const Situation& situation, const CollectiveTrial& trial, D
     way = "one rail";
     Strings names;
     for (const Endpoint& member : situation.fabric.chosen[0].members) add_once(names, member.port.interface);
-    finding.fix = {fmt::format("Keep the job on that rail: allclear run --fabric {} {} -- YOUR_COMMAND",
-                               shell_quote(join(names, ",")),
-                               situation.host_arguments(situation.fabric.nodes))};
+    finding.fix = {fmt::format(
+        "To keep the job on that rail, put this before your command: allclear run --fabric {} {} --",
+        shell_quote(join(names, ",")), situation.host_arguments(situation.fabric.nodes))};
   } else if (last.fallback == Fallback::defaults) {
     way = "its defaults";
     finding.fix = {"Start the job with neither allclear's settings nor your own choice of interfaces."};

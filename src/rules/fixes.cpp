@@ -11,12 +11,11 @@ namespace {
 constexpr size_t kMaxCommandsInALine = 12;
 
 // What to change differs in a container, and under Slurm.
-std::string surroundings(const Situation& situation, const Finding& finding) {
+std::string where_it_runs(const Situation& situation, const Finding& finding) {
   if (finding.nodes.empty() || !situation.snapshot.nodes[finding.nodes[0]].facts) return "";
   const Facts& facts = situation.snapshot.facts(finding.nodes[0]);
-  return facts.administration.container || facts.containment ? "docker"
-         : facts.administration.slurm_job                    ? "slurm"
-                                                             : "";
+  if (facts.administration.container || facts.containment) return "docker";
+  return facts.administration.slurm_job ? "slurm" : "";
 }
 
 Strings commands_for(const Situation& situation, const Finding& finding, const Repairs& repairs) {
@@ -50,7 +49,7 @@ void finish_findings(const Situation& situation, Diagnosis& diagnosis, const Rep
       finding.fix.emplace_back(kOrByHand);
       append(finding.fix, commands);
     }
-    for (const std::string& where : {surroundings(situation, finding), std::string()}) {
+    for (const std::string& where : {where_it_runs(situation, finding), std::string()}) {
       if (finding.fix.empty()) finding.fix = advice(finding.cause, where, values);
     }
   }
