@@ -19,6 +19,7 @@ constexpr std::array kNetworkRules = {find_unmet_fabric_choice, of_software<find
                                       find_source_only_rails,   find_rdma_device_faults,
                                       find_rdma_link_faults,    find_idle_ports};
 constexpr std::array kProofRules = {escalate_cut_pairs,
+                                    find_failed_pairs,
                                     find_narrow_pcie,
                                     find_slow_links,
                                     find_leftovers,

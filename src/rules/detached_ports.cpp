@@ -7,6 +7,9 @@
 namespace allclear {
 namespace {
 
+// Two may be the ends of a cable, which says nothing about other nodes.
+constexpr size_t kMinPortsOfASwitch = 3;
+
 bool could_be_fabric(const Interface& port) {
   const bool wired = port.medium == Medium::ethernet || port.medium == Medium::infiniband;
   return wired && port.kind != "bridge" && !is_dummy(port) && port.master.empty();
@@ -101,6 +104,25 @@ void add_ports_of_routed_rails(const Situation& situation, Detached& found) {
   }
 }
 
+// NetworkManager and systemd-networkd take the address off a port that loses its carrier. Then only its name
+// shows what it was meant for: most nodes have a port of that name on one switch.
+void add_namesakes_of_direct_rails(const Situation& situation, Detached& found) {
+  for (const Rail& rail : situation.fabric.rails) {
+    const size_t members = rail.members.size();
+    const bool is_of_most = members >= kMinPortsOfASwitch && 2 * members > situation.fabric.nodes.size();
+    if (rail.routed || rail.network != Network::fabric || !is_of_most) continue;
+    const std::string& name = rail.members[0].port.interface;
+    if (!all(rail.members, [&](const Endpoint& member) { return member.port.interface == name; })) continue;
+    const Segment* wire = situation.fabric.cabling.segment_of(rail.members[0].port);
+    for (const NodeId node : situation.fabric.nodes) {
+      if (wire == nullptr || has(wire->nodes, node)) continue;
+      const Interface* port = situation.snapshot.facts(node).interface(name);
+      const bool is_dead = port != nullptr && could_be_fabric(*port) && !port->live();
+      if (is_dead && port->job_addresses().empty()) add_once(found.down, {node, name});
+    }
+  }
+}
+
 // A lone node has no peers to be compared with. Somebody gave that port its address to use it.
 void add_ports_of_lone_node(const Situation& situation, Detached& found) {
   const NodeId node = situation.fabric.nodes[0];
@@ -159,6 +181,7 @@ void find_detached_ports(const Situation& situation, Diagnosis& diagnosis) {
   for (const auto& subnet : intended_subnets(situation))
     add_ports_of_subnet(situation, subnet.second, no_other_fabric, found);
   add_ports_of_routed_rails(situation, found);
+  add_namesakes_of_direct_rails(situation, found);
   add_ports_of_bonds(situation, found);
   const auto add = [&](Finding finding) {
     std::erase_if(finding.ports, [&](const Port& port) {

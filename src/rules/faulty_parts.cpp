@@ -58,6 +58,10 @@ bool is_known_to_be_slow(const Diagnosis& diagnosis, NodeId node) {
              [&](const char* cause) { return is_blamed_for(diagnosis, cause, node); });
 }
 
+bool is_part_with_wrong_values(const CollectiveTrial& trial) {
+  return trial.extent != Extent::whole && trial.wrong() > 0;
+}
+
 // A finding without nodes, if each passes alone.
 Finding nodes_faulty_alone(const Situation& situation, const Diagnosis& diagnosis) {
   Finding finding{.cause = "link-slow",
@@ -93,6 +97,7 @@ void find_faulty_parts(const Situation& situation, Diagnosis& diagnosis) {
     finding.summary = "NCCL is slow, although each link is fast by itself.";
   }
   if (whole->passed()) {
+    if (any(situation.snapshot.collectives, is_part_with_wrong_values)) finding.severity = Severity::error;
     add_what_bisection_found(situation, found, *add_finding(situation, diagnosis, finding));
     diagnosis.below_hardware = true;
     return;

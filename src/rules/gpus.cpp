@@ -9,6 +9,8 @@ namespace {
 
 // Of cuInit.
 constexpr int kStubLibrary = 34;
+// None is visible, or CUDA_VISIBLE_DEVICES names one twice. With 0, CUDA has counted none.
+constexpr std::array kNoneVisible = {0, 100, 101};
 constexpr int kNotReady = 802;
 constexpr std::array kUnfitDriver = {803, 804};
 // Of NVML.
@@ -85,7 +87,7 @@ std::vector<Absence> reasons_for_absence() {
         .values = {{"variable", "CUDA_VISIBLE_DEVICES"}}},
        [](const Facts& facts) {
          return evidence_if(
-             !facts.has_amd_gpus() && facts.gpus.nvml_count > 0 &&
+             !facts.has_amd_gpus() && facts.gpus.nvml_count > 0 && has(kNoneVisible, facts.gpus.error_code) &&
                  facts.setting("CUDA_VISIBLE_DEVICES") != nullptr,
              fmt::format("it is \"{}\", and the driver has {}", facts.value_of("CUDA_VISIBLE_DEVICES"),
                          facts.gpus.nvml_count.value_or(0)));
@@ -154,6 +156,18 @@ void find_absent_gpus(const Situation& situation, Diagnosis& diagnosis) {
       finding->values.insert(
           {{"group", shell_quote(facts.gpus.forbidden[0].group)}, {"user", shell_quote(facts.system.user)}});
   }
+  // Where NCCL is expected, find_nccl_gaps names these nodes. Elsewhere another engine would clear them.
+  if (others_have || engine == Engine::nccl) return;
+  blame(situation, diagnosis,
+        {.cause = "gpu-not-visible",
+         .severity = needed ? Severity::error : Severity::warning,
+         .summary = "On {}, the driver has GPUs, and CUDA fails to start."},
+        [&](NodeId node, const Facts& facts) {
+          const GpuSurvey& gpus = facts.gpus;
+          const bool fails =
+              !facts.has_amd_gpus() && gpus.nvml_count > 0 && !has(kNoneVisible, gpus.error_code);
+          return evidence_if(fails && !has(explained, node), gpus.error);
+        });
 }
 
 void find_gpu_faults(const Situation& situation, Diagnosis& diagnosis) {

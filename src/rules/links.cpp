@@ -184,6 +184,27 @@ void find_failed_links(const Situation& situation, Diagnosis& diagnosis) {
   add_finding(situation, diagnosis, finding);
 }
 
+void find_failed_pairs(const Situation& situation, Diagnosis& diagnosis) {
+  if (situation.snapshot.out_of_time) return;
+  const auto blocks = find_blocks(situation.snapshot, situation.fabric);
+  Finding finding{.cause = "unexplained",
+                  .severity = Severity::error,
+                  .summary = "At {}, a TCP stream failed on a rail whose other streams pass.",
+                  .advice = "stream"};
+  std::vector<NodeIds> ends;
+  for (const LinkTrial& link : situation.snapshot.links) {
+    if (link.passed() || link.purpose() != LinkPurpose::pair) continue;
+    const Rail* rail = first(situation.fabric.chosen, [&](const Rail& each) {
+      return each.has_port(link.from.port) && each.has_port(link.to.port);
+    });
+    if (rail == nullptr || is_explained(situation, diagnosis, *rail, link, blocks)) continue;
+    ends.push_back({link.from.port.node, link.to.port.node});
+    finding.evidence.push_back(describe(situation, link));
+  }
+  finding.nodes = common_ends(ends);
+  add_finding(situation, diagnosis, finding);
+}
+
 void find_passing_silences(const Situation& situation, Diagnosis& diagnosis) {
   Finding finding{.cause = "unexplained",
                   .severity = Severity::note,

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
+#include "topology/rdma_cards.h"
 
 namespace allclear {
 namespace {
@@ -49,29 +50,41 @@ Strings driverless_ports(const Situation& situation, NodeId node, const Facts& f
   return evidence;
 }
 
+// The ports that manage a board's NVSwitches are active whatever the state of the network is.
+std::vector<RdmaPort> infiniband_ports_of(const Facts& facts) {
+  return filtered(facts.rdma, [](const RdmaPort& port) {
+    return port.link_layer == "InfiniBand" && !manages_nvswitches(port);
+  });
+}
+
+size_t count_in_state(const std::vector<RdmaPort>& ports, std::string_view state) {
+  return filtered(ports, [&](const RdmaPort& port) { return port.state == state; }).size();
+}
+
 // A spare port is no fault: only one that is active elsewhere, or that has a link and waits for a subnet
-// manager.
+// manager. Fewer active ports beside those that wait are another network's, as for storage.
 void find_inactive_infiniband(const Situation& situation, Diagnosis& diagnosis) {
   std::set<std::pair<std::string, int>> active;
-  std::map<NodeId, size_t> counts;
-  size_t most = 0;
+  size_t most_active = 0;
   for (const NodeId node : situation.fabric.nodes) {
-    for (const RdmaPort& port : situation.snapshot.facts(node).rdma) {
-      if (port.link_layer != "InfiniBand" || !port.active()) continue;
-      active.insert({port.device, port.port});
-      most = std::max(most, ++counts[node]);
+    const std::vector<RdmaPort> ports = infiniband_ports_of(situation.snapshot.facts(node));
+    most_active = std::max(most_active, count_in_state(ports, "ACTIVE"));
+    for (const RdmaPort& port : ports) {
+      if (port.active()) active.insert({port.device, port.port});
     }
   }
   bool unmanaged = false;
   Finding* finding = blame(
       situation, diagnosis, {.cause = "link-down", .summary = "On {}, an InfiniBand port isn't active."},
-      [&](NodeId node, const Facts& facts) {
+      [&](NodeId /*node*/, const Facts& facts) {
+        const std::vector<RdmaPort> ports = infiniband_ports_of(facts);
+        const bool most_wait = count_in_state(ports, "INIT") > most_active;
+        const bool has_fewer = count_in_state(ports, "ACTIVE") < most_active;
         Strings evidence;
-        for (const RdmaPort& port : facts.rdma) {
-          const bool waits = port.state == "INIT" && active.empty();
-          if (port.link_layer != "InfiniBand" || port.active() ||
-              !(waits || (counts[node] < most && active.contains({port.device, port.port}))))
-            continue;
+        for (const RdmaPort& port : ports) {
+          const bool waits = most_wait && port.state == "INIT";
+          const bool is_lost = has_fewer && !port.active() && active.contains({port.device, port.port});
+          if (!waits && !is_lost) continue;
           unmanaged |= waits;
           evidence.push_back(fmt::format("port {} of {} is {}", port.port, port.device, port.state));
         }
@@ -121,6 +134,7 @@ void find_rdma_device_faults(const Situation& situation, Diagnosis& diagnosis) {
          .advice = "module"},
         [&](NodeId node, const Facts& facts) { return driverless_ports(situation, node, facts); });
   diagnosis.below_hardware |= diagnosis.findings.size() > known;
+  find_missing_cards(situation, diagnosis);
   find_memlock(situation, diagnosis);
   // A DGX Spark, like any GPU that shares the host's memory, has no GPUDirect by design.
   blame(situation, diagnosis,

@@ -37,6 +37,8 @@ void find_firewalls(const Situation& situation, Diagnosis& diagnosis);
 void find_mtu_faults(const Situation& situation, Diagnosis& diagnosis);
 // Those that no earlier rule explains.
 void find_failed_links(const Situation& situation, Diagnosis& diagnosis);
+// The same for those of --all-pairs, which have no part in a rail's state.
+void find_failed_pairs(const Situation& situation, Diagnosis& diagnosis);
 // Makes an error of the finding about a pair that can't connect, although both talk to other nodes.
 void escalate_cut_pairs(const Situation& situation, Diagnosis& diagnosis);
 // Trials that failed by silence, and passed when repeated.
@@ -46,6 +48,8 @@ void find_risen_counters(const Situation& situation, Diagnosis& diagnosis);
 
 // RDMA and EFA.
 void find_rdma_device_faults(const Situation& situation, Diagnosis& diagnosis);
+// A node has fewer active ports than the others of its kind.
+void find_missing_cards(const Situation& situation, Diagnosis& diagnosis);
 void find_rdma_link_faults(const Situation& situation, Diagnosis& diagnosis);
 void find_untried_rdma_rails(const Situation& situation, Diagnosis& diagnosis);
 void find_efa_failures(const Situation& situation, Diagnosis& diagnosis);

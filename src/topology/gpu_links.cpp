@@ -8,6 +8,7 @@ namespace {
 constexpr int kGpusOnSwitchedBoard = 8;
 constexpr int kGpusOnSmallBoard = 4;
 constexpr int kA100Capability = 80;
+constexpr int kLinksOfV100 = 6;
 
 bool is_named_as_one_of(const Gpu& gpu, std::initializer_list<const char*> models) {
   return any(models, [&](const char* model) { return contains(gpu.name, model); });
@@ -22,6 +23,12 @@ bool is_a100_module(const Gpu& gpu) {
 }
 bool has_links(const Gpu& gpu) { return gpu.nvlinks > 0; }
 bool has_fabric(const Gpu& gpu) { return gpu.health.fabric_state > kNoFabric; }
+
+// A virtual machine with half of a board of eight V100s loses the links to the other half: two on some GPUs,
+// and one on others. None is left with all six.
+bool is_of_divided_board(const Facts& facts, const Gpu& gpu) {
+  return contains(gpu.name, "V100-SXM2") && has_links(gpu) && most_links(facts, gpu.name) < kLinksOfV100;
+}
 
 }  // namespace
 
@@ -63,6 +70,7 @@ std::vector<Gpu> gpus_lacking_links(const Facts& facts) {
   return filtered(facts.gpus.devices, [&](const Gpu& gpu) {
     // MIG switches a GPU's links off, and a card without a bridge has none even beside a bridged pair.
     if (!gpu.nvlinks || gpu.mig == true) return false;
+    if (is_of_divided_board(facts, gpu)) return false;
     const bool should_have_some =
         has_links(gpu) || has_fabric(gpu) || contains(gpu.name, "SXM") || facts.has_amd_gpus();
     return should_have_some && *gpu.nvlinks < most_links(facts, gpu.name);

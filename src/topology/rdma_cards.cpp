@@ -34,6 +34,11 @@ std::optional<size_t> gpu_beside(const std::vector<PciDevice>& gpus, const RdmaP
   return nearest;
 }
 
+bool speaks_roce(const RdmaPort& port) {
+  return port.link_layer == "Ethernet" &&
+         (port.gids.empty() || any(port.gids, [](const Gid& gid) { return gid.type == "RoCE v2"; }));
+}
+
 bool is_efa(const RdmaPort& port) {
   return port.link_layer == "Unknown" || (port.pci && port.pci->driver == "efa");
 }

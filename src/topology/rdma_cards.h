@@ -9,6 +9,9 @@ std::vector<PciDevice> gpu_places(const Facts& facts);
 // The first of those that is nearest to the port, if they share a PCIe switch or a root port.
 std::optional<size_t> gpu_beside(const std::vector<PciDevice>& gpus, const RdmaPort& port);
 
+// iWARP and EFA have no GIDs of RoCE v2, and no queue pairs that can be connected by hand.
+bool speaks_roce(const RdmaPort& port);
+
 // Amazon's Elastic Fabric Adapter. Only libfabric can use it, so we have no write of our own to try.
 bool is_efa(const RdmaPort& port);
 std::vector<const RdmaPort*> active_efa_ports(const Facts& facts);

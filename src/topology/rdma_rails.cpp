@@ -6,6 +6,7 @@
 #include "base/lists.h"
 #include "base/units.h"
 #include "topology/infiniband_rails.h"
+#include "topology/rdma_cards.h"
 
 namespace allclear {
 namespace {
@@ -23,12 +24,6 @@ std::optional<int> gid_for(const RdmaPort& port, const IpAddress& address) {
   const Gid* gid =
       first(port.gids, [&](const Gid& each) { return each.address == address && each.type == "RoCE v2"; });
   return gid != nullptr ? std::optional(gid->index) : std::nullopt;
-}
-
-// iWARP and EFA have GIDs of no such type, and no queue pairs that can be connected by hand.
-bool speaks_roce(const RdmaPort& port) {
-  return port.link_layer == "Ethernet" &&
-         (port.gids.empty() || any(port.gids, [](const Gid& gid) { return gid.type == "RoCE v2"; }));
 }
 
 // Where ports share a subnet, TCP strays to the first. RDMA leaves by its own card, and arrives at the right

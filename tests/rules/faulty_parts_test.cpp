@@ -179,5 +179,16 @@ TEST(Npus, The310PIsNotTriedBetweenServers) {
       any(assessment.diagnosis.not_checked, [](const NotChecked& gap) { return contains(gap.why, "310P"); }));
 }
 
+TEST(Bisection, WrongValuesOfANodeAloneAreAnErrorAlthoughTheWholePassed) {
+  ModelCluster cluster = servers(2);
+  cluster.tamper = [](CollectiveTrial& trial) {
+    set_speed(trial, 370);
+    if (trial.extent == Extent::each_node) trial.ranks.back().report->wrong = 1;
+  };
+  const Assessment assessment = cluster.check();
+  EXPECT_THAT(faults_of(assessment), ElementsAre("unexplained: node2"));
+  EXPECT_EQ(assessment.verdict, Verdict::broken);
+}
+
 }  // namespace
 }  // namespace allclear
