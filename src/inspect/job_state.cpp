@@ -14,10 +14,6 @@ constexpr size_t kMaxEvidenceLines = 8;
 
 using Found = std::optional<JobFinding>;
 
-bool is_ever(const Rank& rank, std::initializer_list<FrameRole> roles) {
-  return any(rank.spots, [&](const Spot& spot) { return spot.roles.has_any(roles); });
-}
-
 // A profiler, or another look, stops a rank for moments, and it runs in between.
 bool is_stopped(const Rank& rank) {
   if (rank.thread != nullptr && rank.thread->cpu_seconds > 0) return false;
@@ -33,8 +29,8 @@ bool has_joined(const Rank& rank) {
 bool is_starting(const Rank& rank) {
   const bool is_young = rank.look->age_seconds < kStartSeconds;
   const bool prepares =
-      is_ever(rank, {FrameRole::importing}) || (is_ever(rank, {FrameRole::compiling}) && is_busy(rank));
-  return (is_young && (!has_joined(rank) || is_ever(rank, {FrameRole::joining}))) ||
+      rank.is_ever({FrameRole::importing}) || (rank.is_ever({FrameRole::compiling}) && is_busy(rank));
+  return (is_young && (!has_joined(rank) || rank.is_ever({FrameRole::joining}))) ||
          (prepares && rank.look->age_seconds < 2 * kStartSeconds);
 }
 
@@ -105,7 +101,7 @@ class Judge {
 
   Found judge_moving() {
     if (any(job_.ranks, [](const Rank& rank) {
-          return is_starting(rank) && is_ever(rank, {FrameRole::joining, FrameRole::importing});
+          return is_starting(rank) && rank.is_ever({FrameRole::joining, FrameRole::importing});
         }))
       return settle(JobState::starting);
     Found slow = find_slow_ranks(job_, roles_);
@@ -144,7 +140,7 @@ class Judge {
     if (may_spin_unseen)
       return give_up("Without their native stacks, ranks that work can't be told from ranks that wait.");
     if (any(absent_, works)) return settle(JobState::running);
-    if (any(absent_, [](const Rank* rank) { return is_ever(*rank, {FrameRole::loader}); }))
+    if (any(absent_, [](const Rank* rank) { return rank->is_ever({FrameRole::loader}); }))
       return give_up(
           "No rank waits for another, but they get nothing from their data loaders. Look again in a while.");
     const bool is_plain =
@@ -165,7 +161,7 @@ class Judge {
         !all(absent_, [](const Rank* rank) { return is_busy(*rank); }))
       return "";
     const bool does_real_work = all(absent_, [](const Rank* rank) {
-      return rank->spots.size() > 1 && is_ever(*rank, {FrameRole::model, FrameRole::saving});
+      return rank->spots.size() > 1 && rank->is_ever({FrameRole::model, FrameRole::saving});
     });
     const bool others_are_done =
         all(waiters_, [](const Rank* rank) { return rank->spot().wait == FrameRole::finishing; });

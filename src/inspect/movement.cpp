@@ -14,6 +14,8 @@ constexpr double kBusyShare = 0.3;
 constexpr double kUsualPauseFactor = 1.5;
 constexpr int kMinUsualPauses = 2;
 constexpr double kBusyChildSeconds = 1;
+// A thread that collects metrics reads less in a look, and a thread that loads or saves moves more.
+constexpr int64_t kMinHelperBytes = int64_t{8} << 20;
 
 bool has_passed_data(const Job& job, const Rank& rank) {
   const RankLook& look = *rank.look;
@@ -46,10 +48,22 @@ bool has_active_hardware(const Rank& rank) {
 
 // Its other children, such as a monitor, go on whatever the rank does.
 bool waits_for_children(const Rank& rank) {
-  return any(rank.spots, [](const Spot& spot) {
-    return spot.roles.has_any(
-        {FrameRole::loader, FrameRole::compiling, FrameRole::saving, FrameRole::child, FrameRole::file});
-  });
+  return rank.is_ever(
+      {FrameRole::loader, FrameRole::compiling, FrameRole::saving, FrameRole::child, FrameRole::file});
+}
+
+// A monitor's thread reads /proc also while the rank hangs. So other threads count only if the rank may be
+// waiting for them.
+int64_t file_bytes_of_threads(const Rank& rank) {
+  const int64_t of_all = rank.look->process.file_bytes;
+  if (rank.thread == nullptr || !rank.thread->io_bytes) return of_all;
+  const bool may_wait_for_helpers =
+      rank.is_ever({FrameRole::futex, FrameRole::queue, FrameRole::joining_thread, FrameRole::loader,
+                    FrameRole::event_loop});
+  if (rank.is_ever({FrameRole::saving}) || (may_wait_for_helpers && of_all >= kMinHelperBytes)) return of_all;
+  // A loop that polls may print a line at each turn.
+  const int64_t own = *rank.thread->io_bytes;
+  return 2 * own >= of_all || own >= kMinHelperBytes ? of_all : 0;
 }
 
 }  // namespace
@@ -121,7 +135,7 @@ bool is_usual_pause(const Job& job, double seconds) {
 }
 
 int64_t file_bytes_of(const Rank& rank) {
-  int64_t bytes = rank.look->process.file_bytes;
+  int64_t bytes = file_bytes_of_threads(rank);
   if (!waits_for_children(rank)) return bytes;
   for (const ProcessLook& child : rank.look->children) bytes += child.file_bytes;
   return bytes;

@@ -72,6 +72,10 @@ double Rank::waiting_share() const {
   return share([](const Spot& spot) { return spot.wait.has_value(); });
 }
 
+bool Rank::is_ever(std::initializer_list<FrameRole> roles) const {
+  return any(spots, [&](const Spot& spot) { return spot.roles.has_any(roles); });
+}
+
 const RecordedCall* Rank::unfinished_call() const {
   return look->recording
              ? first(look->recording->calls, [](const RecordedCall& call) { return !call.finished; })

@@ -86,6 +86,8 @@ struct Rank {
   // Of its samples, from 0 to 1.
   [[nodiscard]] double share(const std::function<bool(const Spot&)>& counts) const;
   [[nodiscard]] double waiting_share() const;
+  // Whether any of its spots has one of those roles.
+  [[nodiscard]] bool is_ever(std::initializer_list<FrameRole> roles) const;
   // Its oldest, or null.
   [[nodiscard]] const RecordedCall* unfinished_call() const;
   // The one that it works on, or null if that is unknown.

@@ -38,19 +38,45 @@ double work_at(const Rank& rank, const std::function<bool(const Spot&)>& counts)
   return share(true) * had_cpu(rank) + share(false);
 }
 
+// The Python code in which some rank was found spinning for its GPU or for the others. A native stack is
+// taken only once at each place, if at all, so the same spinning may pass for work in another rank.
+class SpinningPlaces {
+ public:
+  explicit SpinningPlaces(const Ranks& ranks) {
+    for (const Rank* rank : ranks) {
+      for (const Spot& spot : rank->spots) {
+        if (spot.wait && is_running_python(spot)) frames_.push_back(innermost_python(spot));
+      }
+    }
+  }
+
+  [[nodiscard]] bool has(const Spot& spot) const {
+    return is_running_python(spot) &&
+           any(frames_, [&](const CodeFrame* frame) { return is_same_line(frame, innermost_python(spot)); });
+  }
+
+ private:
+  static bool is_running_python(const Spot& spot) { return spot.is_running() && !spot.place->python.empty(); }
+  static const CodeFrame* innermost_python(const Spot& spot) {
+    return spot.frames.at(spot.place->native.size());
+  }
+
+  Frames frames_;
+};
+
 // How much more of it the culprit has than the others.
 double extra(const Rank& culprit, const Ranks& others, const std::function<double(const Rank&)>& measure) {
   return measure(culprit) - median_of(mapped(others, [&](const Rank* rank) { return measure(*rank); }));
 }
 
 // Null if it did nothing but wait.
-const Spot* costliest_spot(const Rank& culprit, const Ranks& others) {
+const Spot* costliest_spot(const Rank& culprit, const Ranks& others, const SpinningPlaces& spinning) {
   const Spot* best = nullptr;
   double most = 0;
   for (const Spot& spot : culprit.spots) {
     const auto is_same = [&](const Spot& other) { return is_same_line(other.location(), spot.location()); };
-    const double cost =
-        spot.wait ? 0 : extra(culprit, others, [&](const Rank& rank) { return work_at(rank, is_same); });
+    if (spot.wait || spinning.has(spot)) continue;
+    const double cost = extra(culprit, others, [&](const Rank& rank) { return work_at(rank, is_same); });
     if (cost <= most) continue;
     best = &spot;
     most = cost;
@@ -107,8 +133,10 @@ std::optional<JobFinding> explain_lateness(const Job& job, const Lateness& laten
   Ranks others = job.where([&](const Rank& rank) { return !rank.spots.empty() && !late.contains(&rank); });
   others.resize(std::min(others.size(), kMaxCompared));
   if (culprit.spots.empty() || others.empty()) return std::nullopt;
-  const double extra_work = extra(
-      culprit, others, [](const Rank& rank) { return work_at(rank, [](const Spot&) { return true; }); });
+  const SpinningPlaces spinning(others);
+  const auto is_sure_work = [&](const Spot& spot) { return !spinning.has(spot); };
+  const double extra_work =
+      extra(culprit, others, [&](const Rank& rank) { return work_at(rank, is_sure_work); });
   const std::string crowding =
       extra(culprit, others, queued_share) >= kMinExtraQueueing ? crowding_text(culprit, others) : "";
   const bool is_crowded = !crowding.empty() && extra(culprit, others, queued_share) > extra_work;
@@ -118,7 +146,7 @@ std::optional<JobFinding> explain_lateness(const Job& job, const Lateness& laten
       lateness.seconds.value_or(0) >= kLongDelaySeconds && !culprit.look->libraries.device;
   if (!is_crowded && extra_work < kMinExtraWork && !is_long_delay) return std::nullopt;
   const Spot* spot = is_crowded ? first(culprit.spots, [](const Spot& each) { return !each.wait; })
-                                : costliest_spot(culprit, others);
+                                : costliest_spot(culprit, others, spinning);
   if (spot != nullptr && spot->roles.has_any({FrameRole::saving, FrameRole::importing, FrameRole::serving}))
     return std::nullopt;
 

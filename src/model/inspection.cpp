@@ -35,8 +35,10 @@ bool is_sound_process(const ProcessLook& process) {
            are_frames(place.raised_at, process) && place.samples.size() == kPeriods &&
            all(place.samples, [](int count) { return count >= 0 && count <= kMaxSamples; });
   };
-  return is_count(process.file_bytes) &&
-         all(process.threads, [&](const ThreadLook& thread) { return all(thread.places, is_sound_place); });
+  const auto is_sound_thread = [&](const ThreadLook& thread) {
+    return is_count(thread.io_bytes.value_or(0)) && all(thread.places, is_sound_place);
+  };
+  return is_count(process.file_bytes) && all(process.threads, is_sound_thread);
 }
 
 bool is_sound_rank(const RankLook& rank) {

@@ -47,7 +47,8 @@ struct ThreadLook {
   double system_seconds = 0;  // The kernel's part of those.
   double queued_seconds = 0;  // Ready to run, without a CPU.
   int64_t wake_ups = 0;
-  ALLCLEAR_FIELDS(name, places, cpu_seconds, system_seconds, queued_seconds, wake_ups)
+  std::optional<int64_t> io_bytes;  // That this thread itself read or wrote, logs too.
+  ALLCLEAR_FIELDS(name, places, cpu_seconds, system_seconds, queued_seconds, wake_ups, io_bytes)
 };
 
 struct ProcessLook {

@@ -21,6 +21,7 @@ MORE_FAULTY = [
     (Job("torchrun", "extra", recorder=False), MISMATCH, "waits in broadcast"),
     (Job("ddp", "uneven", ranks=2, recorder=False), MISMATCH, "waits in barrier"),
     (Job("ddp", "slow", recorder=False), SLOW, "waits"),
+    (Job("torchrun", "monitored", ranks=2), STUCK, "asleep"),
     (Job("torchrun", "loader"), STUCK, "asleep in its data loader"),
     (Job("ddp", "lock", culprit=0), STUCK, "waiting for a lock"),
     (Job("torchrun", "loop", ranks=2), STUCK, "busy"),

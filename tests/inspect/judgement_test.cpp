@@ -149,6 +149,33 @@ TEST(Inspect, ARankThatQueuesItsCallsLaterIsNotSlow) {
   EXPECT_EQ(reading_of(job.inspection), "clear running");
 }
 
+TEST(Inspect, SpinningWhoseNativeStackWasMissedIsNoWork) {
+  const Stand without_stack{{"/job/train.py:25:step"}, ""};
+  const Stand in_pytorch{{"/env/libtorch_cuda.so launch", "/job/train.py:25:step"}, ""};
+  for (const Stand& unlucky : {without_stack, in_pytorch}) {
+    ModelJob job(2, 1, kNccl, {for_share(kAsleep, 0.6), for_share(kOnGpu, 0.4)});
+    job.stand(1, {for_share(kAsleep, 0.6), for_share(unlucky, 0.4)});
+    EXPECT_EQ(reading_of(job.inspection), "clear running");
+    job.stand(1, {for_share(kAsleep, 0.9), for_share(unlucky, 0.1)});
+    EXPECT_EQ(reading_of(job.inspection), "degraded slow rank-slow rank 1 line 15");
+  }
+}
+
+TEST(Inspect, TheFilesOfAMonitorsThreadExcuseNoRank) {
+  const auto reading_with = [](const Stand& stand, int64_t own_bytes, int64_t all_bytes) {
+    ModelJob job(2, 1, kGloo, {kInAllReduce});
+    job.stand(1, {stand});
+    job.rank(1).process.threads[0].io_bytes = own_bytes;
+    job.rank(1).process.file_bytes = all_bytes;
+    return reading_of(job.inspection);
+  };
+  const Stand on_futex{{"/job/train.py:15:step"}, "futex_wait_queue"};
+  EXPECT_EQ(reading_with(kAsleep, 200, 500'000), "broken hung rank-stuck rank 1 line 15");
+  EXPECT_EQ(reading_with(on_futex, 0, 500'000), "broken hung rank-stuck rank 1 line 15");
+  EXPECT_EQ(reading_with(on_futex, 0, 500'000'000), "clear running");
+  EXPECT_EQ(reading_with(kAsleep, 400'000, 500'000), "clear running");
+}
+
 TEST(Inspect, AMasterThatWaitsForItsWorkersIsNoHang) {
   ModelJob job(4, 4, kMpi, {kComputing});
   job.stand(0, {in_mpi("MPI_Recv", 30)});

@@ -10,7 +10,7 @@ constexpr size_t kMaxSampledThreads = 32;
 constexpr int kSamplesOfAStay = 5;
 // Before the first stop, so that there is a chance to see how the thread sleeps.
 constexpr int kSamplesBeforeAStop = 4;
-constexpr int kMaxTriesOfAStay = 3;
+constexpr int kMaxCopiesOfAStay = 3;
 constexpr size_t kMaxNamedStays = 3;
 
 }  // namespace
@@ -61,28 +61,33 @@ void ProcessSampler::note_wake_ups(Thread& thread, ThreadState state) {
   thread.is_fragile |= call && !call->survives_a_stop();
 }
 
-CallChain ProcessSampler::native_chain(Thread& thread, ThreadState state) {
+CallChain ProcessSampler::unwind(StackCopy stack) {
   if (!native_) native_.emplace(*options_.elfutils, pid_, space_, memory_);
+  return native_->unwind(std::move(stack));
+}
+
+// Nothing if the thread has moved on, or if a stop could disturb it.
+std::optional<StackCopy> ProcessSampler::copy_stack(Thread& thread, ThreadState state) {
   if (state != ThreadState::running) {
     const std::string scheduling = thread.files.scheduling();
     const auto call = thread.files.system_call();
-    if (!call) return {};
+    if (!call) return std::nullopt;
     StackCopy stack = copy_sleeping_stack(*call, memory_);
     const bool has_slept_on = thread.files.system_call() && thread.files.scheduling() == scheduling;
-    return has_slept_on ? native_->unwind(std::move(stack)) : CallChain();
+    return has_slept_on ? std::optional(std::move(stack)) : std::nullopt;
   }
   // A stop makes epoll_wait and some other calls fail. So the thread must never sleep, or only in other
   // calls.
   const bool spins = thread.samples_awake >= kSamplesBeforeAStop;
   const bool sleeps_safely = thread.has_slept && !thread.is_fragile && thread.samples > kSamplesBeforeAStop;
   const bool has_spun_throughout = spins && (!thread.is_fragile || thread.samples_awake > thread.samples / 2);
-  if (!options_.may_stop || !(has_spun_throughout || sleeps_safely)) return {};
+  if (!options_.may_stop || !(has_spun_throughout || sleeps_safely)) return std::nullopt;
   auto stack = copy_running_stack(thread.files, memory_);
-  if (!stack) return {};
+  if (!stack) return std::nullopt;
   ++thread.stops;
   ++stops_;
   longest_stop_ = std::max(longest_stop_, stack->stopped_seconds);
-  return native_->unwind(std::move(*stack));
+  return stack;
 }
 
 std::optional<ProcessSampler::Position> ProcessSampler::position_of(Thread& thread, NativeStacks native) {
@@ -98,7 +103,7 @@ std::optional<ProcessSampler::Position> ProcessSampler::position_of(Thread& thre
   if (*state != ThreadState::running) position.kernel = thread.files.kernel_function();
   if (native != NativeStacks::never) note_wake_ups(thread, *state);
   if (native == NativeStacks::always) {
-    position.native = native_chain(thread, *state);
+    if (auto stack = copy_stack(thread, *state)) position.native = unwind(std::move(*stack));
     // Without it, waiting for MPI can't be told from working.
     if (position.native.empty() && options_.may_stop && *state == ThreadState::running && stops_ > 0)
       return std::nullopt;
@@ -126,10 +131,13 @@ void ProcessSampler::describe(Thread& thread, const Position& position, Stay& st
                         thread.samples_awake >= kSamplesOfAStay;
   const bool stays = stay.count >= kSamplesOfAStay && may_wait;
   if (!stays || !stay.native.empty() || options_.native == NativeStacks::never) return;
-  if (++stay.tries > kMaxTriesOfAStay && position.state == ThreadState::running) return;
-  const CallChain chain = native_chain(thread, position.state);
-  // It may have gone on to another line meanwhile.
-  if (!thread.python || python_->stack(*thread.python) == position.python) stay.native = chain;
+  if (stay.copies >= kMaxCopiesOfAStay && position.state == ThreadState::running) return;
+  auto stack = copy_stack(thread, position.state);
+  if (!stack) return;
+  ++stay.copies;
+  // It may have gone on to another line meanwhile. Unwinding takes longer than many a wait, so it comes last.
+  const bool is_still_there = !thread.python || python_->stack(*thread.python) == position.python;
+  if (is_still_there) stay.native = unwind(std::move(*stack));
 }
 
 void ProcessSampler::sample(size_t period) {
@@ -161,6 +169,8 @@ ThreadLook ProcessSampler::summarise(Thread& thread) {
       .system_seconds = counters.system_seconds - thread.at_start.system_seconds,
       .queued_seconds = counters.queued_seconds - thread.at_start.queued_seconds,
       .wake_ups = std::max<int64_t>(counters.wake_ups - thread.at_start.wake_ups - thread.stops, 0)};
+  if (counters.io_bytes && thread.at_start.io_bytes)
+    look.io_bytes = *counters.io_bytes - *thread.at_start.io_bytes;
   auto stays = mapped(thread.stays, [](const auto& entry) { return entry.second; });
   std::ranges::stable_sort(stays, std::greater(), &Stay::count);
   const bool names_all = options_.native == NativeStacks::always && &thread == threads_.data();

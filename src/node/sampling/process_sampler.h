@@ -48,7 +48,7 @@ class ProcessSampler {
     Place place;
     CallChain native;
     int count = 0;
-    int tries = 0;  // At its native stack.
+    int copies = 0;  // Of its native stack.
   };
   struct Thread {
     ThreadFiles files;
@@ -68,7 +68,8 @@ class ProcessSampler {
   void find_threads();
   std::optional<Position> position_of(Thread& thread, NativeStacks native);
   void note_wake_ups(Thread& thread, ThreadState state);
-  CallChain native_chain(Thread& thread, ThreadState state);
+  std::optional<StackCopy> copy_stack(Thread& thread, ThreadState state);
+  CallChain unwind(StackCopy stack);
   void describe(Thread& thread, const Position& position, Stay& stay);
   ThreadLook summarise(Thread& thread);
 

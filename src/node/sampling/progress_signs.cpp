@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/lists.h"
 #include "node/processes/process_details.h"
+#include "node/sampling/thread_files.h"
 
 namespace allclear {
 namespace {
@@ -39,8 +40,7 @@ bool is_message_memory(const Region& region) {
 
 FileProgress::FileProgress(pid_t pid) {
   const std::string directory = fmt::format("/proc/{}/", pid);
-  const std::string io = read_file(directory + "io").value_or("");
-  transferred_ = number_after(io, "rchar") + number_after(io, "wchar");
+  transferred_ = read_io_bytes(directory).value_or(0);
   const Strings outputs = {link_target(directory + "fd/1"), link_target(directory + "fd/2")};
   for (const std::string& fd : list_directory(directory + "fd")) {
     const std::string path = link_target(fmt::format("{}fd/{}", directory, fd));

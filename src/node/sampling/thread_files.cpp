@@ -112,7 +112,16 @@ ThreadCounters ThreadFiles::counters() const {
   return {.cpu_seconds = ticks_to_seconds(user_ticks + system_ticks),
           .system_seconds = ticks_to_seconds(system_ticks),
           .queued_seconds = static_cast<double>(nth_number(words(scheduling()), 1)) * 1e-9,
-          .wake_ups = wake_ups()};
+          .wake_ups = wake_ups(),
+          .io_bytes = read_io_bytes(directory_)};
+}
+
+std::optional<int64_t> read_io_bytes(const std::string& directory) {
+  const std::string io = "\n" + read_file(directory + "io").value_or("");
+  const auto read = parse_integer(status_field(io, "rchar"));
+  const auto written = parse_integer(status_field(io, "wchar"));
+  if (!read || !written) return std::nullopt;
+  return *read + *written;
 }
 
 std::optional<SystemCall> ThreadFiles::system_call() const {

@@ -11,6 +11,7 @@ struct ThreadCounters {
   double system_seconds = 0;
   double queued_seconds = 0;
   int64_t wake_ups = 0;
+  std::optional<int64_t> io_bytes;
 };
 
 // The system call that a thread sleeps in.
@@ -52,6 +53,9 @@ class ThreadFiles {
   Descriptor schedstat_;
   Descriptor syscall_;
 };
+
+// What a process or a thread has read and written so far, by its directory in /proc, which ends with a slash.
+std::optional<int64_t> read_io_bytes(const std::string& directory);
 
 // By the id that the process itself knows, which differs in a container: the id that we know.
 std::map<pid_t, pid_t> thread_ids(pid_t pid);

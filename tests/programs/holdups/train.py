@@ -32,9 +32,18 @@ def save_checkpoint(path):
             time.sleep(0.2)
 
 
+def collect_metrics():
+    while True:
+        Path("/proc/self/smaps").read_bytes()
+        time.sleep(1)
+
+
 def misbehave(fault, model, directory):
     if fault == "sleep":
         time.sleep(600)  # sleep
+    elif fault == "monitored":
+        threading.Thread(target=collect_metrics, daemon=True).start()
+        time.sleep(600)  # monitored
     elif fault == "lock":
         lock = threading.Lock()
         lock.acquire()
