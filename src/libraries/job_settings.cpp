@@ -61,10 +61,22 @@ class SettingsMerger {
     }
     for (const std::string& name : others)
       settle({name}, [&](NodeId node) { return fault_of_other(name, node); });
+    note_settings_against_rdma();
     return result_;
   }
 
  private:
+  // They may be meant, as for a comparison, so they stay.
+  void note_settings_against_rdma() {
+    if (!rdma_) return;
+    for (const NodeId node : fabric_.nodes) {
+      const Setting* setting = setting_against_rdma(snapshot_.facts(node));
+      if (setting == nullptr) continue;
+      add_once(result_.notices, fmt::format("your {}={} is kept, but NCCL then uses TCP, although RDMA works",
+                                            setting->name, setting->value));
+    }
+  }
+
   // The first of those variables that the user has given a value on that node, or null.
   [[nodiscard]] const Setting* users_setting(const Strings& names, NodeId node) const {
     for (const std::string& name : names) {
@@ -173,6 +185,11 @@ class SettingsMerger {
 };
 
 }  // namespace
+
+const Setting* setting_against_rdma(const Facts& facts) {
+  if (facts.value_of("NCCL_IB_DISABLE") == "1") return facts.setting("NCCL_IB_DISABLE");
+  return lower(facts.value_of("NCCL_NET")) == "socket" ? facts.setting("NCCL_NET") : nullptr;
+}
 
 JobSettings settle_job_settings(const Snapshot& snapshot, const Fabric& fabric, const Plan& plan) {
   return SettingsMerger(snapshot, fabric, plan).settle();

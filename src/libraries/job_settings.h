@@ -13,4 +13,7 @@ struct JobSettings {
 // on all, because the nodes must agree on their rails.
 JobSettings settle_job_settings(const Snapshot& snapshot, const Fabric& fabric, const Plan& plan);
 
+// The one that tells NCCL to use sockets whatever the node has, or null.
+const Setting* setting_against_rdma(const Facts& facts);
+
 }  // namespace allclear

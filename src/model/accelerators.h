@@ -118,9 +118,11 @@ struct GpuSurvey {
   std::vector<ForbiddenDevice> forbidden;
   std::optional<std::vector<Xid>> xids;
   GpuVendor vendor = GpuVendor::nvidia;
-  std::string runtime;  // The path of HIP's library.
+  std::string runtime;     // The path of HIP's library.
+  Strings without_module;  // The PCI addresses of GPUs that NVIDIA's kernel module should hold, and doesn't.
   ALLCLEAR_FIELDS(driver_installed, driver_version, cuda_version, error, nvml_error, devices, error_code,
-                  nvml_code, nvml_count, module_version, peer_memory_module, forbidden, xids, vendor, runtime)
+                  nvml_code, nvml_count, module_version, peer_memory_module, forbidden, xids, vendor, runtime,
+                  without_module)
 };
 
 // One entry of a fatbin: machine code, or PTX that the driver compiles.

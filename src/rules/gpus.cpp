@@ -65,6 +65,13 @@ std::vector<Absence> reasons_for_absence() {
                             (gpus.error.empty() ? gpus.nvml_error : gpus.error) +
                                 (has_kernel_driver(facts) ? "; the module is " + gpus.module_version : ""));
        }},
+      {{.cause = "driver-mismatch",
+        .summary = "On {}, the driver's libraries are installed, but its kernel module isn't loaded.",
+        .advice = "module"},
+       [](const Facts& facts) {
+         const Strings& places = facts.gpus.without_module;
+         return evidence_if(!places.empty(), "NVIDIA's module doesn't hold the GPU at " + listed(places));
+       }},
       {{.cause = "fabric-manager",
         .confidence = Confidence::likely,
         .summary = "On {}, CUDA waits for NVSwitch's fabric manager."},

@@ -1,4 +1,5 @@
 #include "libraries/engines.h"
+#include "libraries/job_settings.h"
 #include "rules/blame.h"
 #include "rules/rules.h"
 
@@ -68,8 +69,7 @@ std::vector<RdmaMember> left_out(const Situation& situation, NodeId node) {
 
 // The variable that keeps NCCL on sockets, or "".
 std::string against_rdma(const Situation& situation, NodeId node, const Facts& facts) {
-  if (facts.value_of("NCCL_IB_DISABLE") == "1") return "NCCL_IB_DISABLE";
-  if (lower(facts.value_of("NCCL_NET")) == "socket") return "NCCL_NET";
+  if (const Setting* setting = setting_against_rdma(facts)) return setting->name;
   return left_out(situation, node).size() == situation.fabric.rdma.chosen.at(node).size() ? "NCCL_IB_HCA"
                                                                                           : "";
 }

@@ -1,10 +1,14 @@
 #include "base/files.h"
+#include "base/lists.h"
 #include "node/processes/processes.h"
+#include "node/survey/administration.h"
 #include "node/survey/conf_files.h"
+#include "node/survey/gpu_host.h"
 #include "node/survey/libraries.h"
 #include "node/survey/mpi.h"
 #include "node/survey/nics.h"
 #include "node/survey/rdma.h"
+#include "node/survey/system.h"
 #include "support/testing.h"
 
 namespace allclear {
@@ -68,6 +72,49 @@ TEST(Rdma, ReadsGidsPastHoles) {
                      [](const Gid& gid) { return fmt::format("{} {}", gid.index, gid.address.text()); }),
               ElementsAre("0 fe80::ff:fe00:102", "10 192.168.100.2"));
   EXPECT_EQ(read_rdma_counters(box.root()).at(0).bytes, 1000);
+}
+
+TEST(Gpus, LackTheirModuleOnlyIfNoDriverOrNouveauHoldsThem) {
+  const Sandbox box;
+  const auto add = [&](const std::string& address, const char* kind, const std::string& driver) {
+    const std::string device = "sys/bus/pci/devices/" + address;
+    box.write(device + "/vendor", "0x10de\n");
+    box.write(device + "/class", kind);
+    if (!driver.empty()) box.link(device + "/driver", "sys/bus/pci/drivers/" + driver);
+  };
+  add("0000:01:00.0", "0x030200\n", "");
+  add("0000:02:00.0", "0x030000\n", "nouveau");
+  add("0000:03:00.0", "0x030200\n", "vfio-pci");
+  add("0000:04:00.0", "0x060400\n", "");
+  GpuSurvey without_libraries;
+  read_gpu_host(box.root(), without_libraries);
+  EXPECT_TRUE(without_libraries.without_module.empty());
+  GpuSurvey survey{.driver_installed = true};
+  read_gpu_host(box.root(), survey);
+  EXPECT_THAT(survey.without_module, ElementsAre("0000:01:00.0", "0000:02:00.0"));
+}
+
+TEST(System, HasNoMoreMemoryThanEitherKindOfCgroupAllows) {
+  const Sandbox box;
+  box.write("proc/meminfo", "MemAvailable:   1000 kB\n");
+  box.write("proc/self/cgroup", "4:memory:/slurm/job_7/step_0\n0::/job\n");
+  EXPECT_EQ(read_system(box.root()).memory_available, 1024000);
+  box.write("sys/fs/cgroup/job/memory.max", "900000\n");
+  EXPECT_EQ(read_system(box.root()).memory_available, 900000);
+  box.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  box.write("sys/fs/cgroup/memory/slurm/job_7/memory.limit_in_bytes", "500000\n");
+  box.write("sys/fs/cgroup/memory/slurm/job_7/memory.usage_in_bytes", "100000\n");
+  EXPECT_EQ(read_system(box.root()).memory_available, 400000);
+}
+
+TEST(NetworkDisks, AreThoseWithATargetsAddress) {
+  const Sandbox box;
+  box.write("sys/class/nvme/nvme0/address", "0000:05:00.0\n");
+  box.write("sys/class/nvme/nvme1/address", "traddr=10.1.0.9,trsvcid=4420,host_traddr=10.1.0.2\n");
+  box.write("sys/class/iscsi_connection/connection1:0/persistent_address", "10.2.0.9\n");
+  const auto describe = [](const NetworkUse& use) { return use.what + " at " + use.peer.text(); };
+  EXPECT_THAT(mapped(network_disks(box.root()), describe),
+              ElementsAre("the disk nvme1 at 10.1.0.9", "an iSCSI disk at 10.2.0.9"));
 }
 
 TEST(Libraries, AreFoundInTheOrderInWhichAJobTakesThem) {

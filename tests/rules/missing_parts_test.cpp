@@ -1,5 +1,6 @@
 // Hardware that is gone or dead leaves no trial to fail, and must not be cleared for that.
 #include "causes/catalogue.h"
+#include "libraries/job_settings.h"
 #include "support/model_cluster.h"
 #include "support/testing.h"
 
@@ -98,6 +99,28 @@ TEST(Pairs, AStreamOfAllPairsThatBreaksOffIsAnError) {
   };
   const Assessment assessment = cluster.check();
   EXPECT_THAT(faults_of(assessment), ElementsAre("unexplained: node1 node3"));
+  EXPECT_EQ(assessment.verdict, Verdict::broken);
+}
+
+TEST(Cards, ThatTheUsersSettingLeavesUnusedGetANoticeBeforeAJob) {
+  for (const auto& [name, value] : {std::pair("NCCL_IB_DISABLE", "1"), std::pair("NCCL_NET", "Socket")}) {
+    ModelCluster cluster = infiniband_nodes(2, 2, 2);
+    cluster.export_everywhere(name, value);
+    const Assessment assessment = cluster.check();
+    const Situation& situation = assessment.situation;
+    EXPECT_THAT(settle_job_settings(situation.snapshot, situation.fabric, situation.plan).notices,
+                ElementsAre(testing::AllOf(HasSubstr(name), HasSubstr("NCCL then uses TCP"))));
+  }
+}
+
+TEST(Gpus, ThatHaveLostTheirKernelModuleAreNotCleared) {
+  ModelCluster cluster(1);
+  cluster.facts(0).gpus = {.driver_installed = true, .error_code = 100};
+  EXPECT_EQ(cluster.check().verdict, Verdict::clear) << "a node without GPUs may share its image with others";
+  cluster.facts(0).gpus.without_module = {"0000:01:00.0"};
+  const Assessment assessment = cluster.check();
+  ASSERT_THAT(faults_of(assessment), ElementsAre("driver-mismatch: node1"));
+  EXPECT_THAT(assessment.diagnosis.findings[0].fix[0], HasSubstr("modprobe nvidia"));
   EXPECT_EQ(assessment.verdict, Verdict::broken);
 }
 

@@ -102,12 +102,32 @@ std::vector<NetworkUse> network_mounts(std::string_view mounts) {
   return uses;
 }
 
+// Over RDMA, these have no TCP connection that would show them.
+std::vector<NetworkUse> network_disks(const std::string& root) {
+  std::vector<NetworkUse> uses;
+  const auto add = [&](std::string_view address, const std::string& what) {
+    const auto target = IpAddress::parse(address);
+    if (target && uses.size() < kMaxUses) uses.push_back({.peer = *target, .what = what});
+  };
+  // "traddr=192.168.1.9,trsvcid=4420". A local disk has its PCI address there.
+  for (const std::string& path : glob_paths(glob_escape(root) + "/sys/class/nvme/*/address")) {
+    for (const std::string& field : split(read_value(path).value_or(""), ",")) {
+      if (field.starts_with("traddr=")) add(after(field, "="), "the disk " + base_name(directory_of(path)));
+    }
+  }
+  for (const std::string& path :
+       glob_paths(glob_escape(root) + "/sys/class/iscsi_connection/*/persistent_address"))
+    add(read_value(path).value_or(""), "an iSCSI disk");
+  return uses;
+}
+
 Administration survey_administration(const Environment& environment) {
   const std::vector<ProcessEntry> processes = list_processes();
   Administration result{.firewall = firewall_tool(processes),
                         .container = exists("/.dockerenv") || exists("/run/.containerenv"),
                         .slurm_job = environment.contains("SLURM_JOB_ID"),
                         .uses = network_mounts(read_file("/proc/mounts").value_or(""))};
+  append(result.uses, network_disks(""));
   append(result.uses, connections(environment));
   if (result.firewall == "nft" && geteuid() == 0) {
     const auto listing =

@@ -16,5 +16,7 @@ Administration survey_administration(const Environment& environment);
 std::vector<FilterChain> parse_chains(std::string_view text);
 // From /proc/mounts.
 std::vector<NetworkUse> network_mounts(std::string_view mounts);
+// Of NVMe over fabrics, and of iSCSI.
+std::vector<NetworkUse> network_disks(const std::string& root);
 
 }  // namespace allclear

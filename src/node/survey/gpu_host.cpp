@@ -14,6 +14,8 @@
 namespace allclear {
 namespace {
 
+constexpr const char* kNvidiaVendor = "0x10de";
+constexpr const char* kDisplayClass = "0x03";
 constexpr size_t kMaxXids = 64;
 constexpr size_t kMaxLogBytes = size_t{64} << 20;
 // Those that every CUDA process opens, on a server and on a Jetson.
@@ -43,6 +45,18 @@ void find_forbidden(const std::string& root, const char* pattern, GpuSurvey& sur
     const group* owners = getgrgid(status.st_gid);
     survey.forbidden.push_back({path.substr(root.size()), owners != nullptr ? owners->gr_name : ""});
   }
+}
+
+// One that vfio-pci or the like holds is meant for a virtual machine.
+Strings gpus_without_module(const std::string& root) {
+  Strings addresses;
+  for (const std::string& path : glob_paths(glob_escape(root) + "/sys/bus/pci/devices/*")) {
+    const bool is_gpu = read_value(path + "/vendor").value_or("") == kNvidiaVendor &&
+                        read_value(path + "/class").value_or("").starts_with(kDisplayClass);
+    const std::string driver = link_target(path + "/driver");
+    if (is_gpu && (driver.empty() || base_name(driver) == "nouveau")) addresses.push_back(base_name(path));
+  }
+  return addresses;
 }
 
 }  // namespace
@@ -81,6 +95,7 @@ void read_gpu_host(const std::string& root, GpuSurvey& survey) {
   const auto version = read_file(root + "/proc/driver/nvidia/version");
   survey.module_version = find_version(version.value_or(""));
   if (!version && !survey.driver_installed) return;
+  if (!version) survey.without_module = gpus_without_module(root);
   survey.peer_memory_module = exists(root + "/sys/module/nvidia_peermem/version") ||
                               exists(root + "/sys/kernel/mm/memory_peers/nv_mem/version") ||
                               exists(root + "/sys/kernel/mm/memory_peers/nv_mem_nc/version");

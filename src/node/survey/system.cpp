@@ -1,5 +1,6 @@
 #include "node/survey/system.h"
 
+#include <fmt/core.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -27,21 +28,42 @@ std::optional<int64_t> soft_limit(Resource resource) {
   return limit.rlim_cur == RLIM_INFINITY ? -1 : static_cast<int64_t>(limit.rlim_cur);
 }
 
+struct MemoryController {
+  const char* mount;
+  const char* mark;  // In front of the path, in /proc/self/cgroup.
+  const char* limit_file;
+  const char* usage_file;
+};
+
+// Of cgroup v2 and v1.
+constexpr std::array<MemoryController, 2> kMemoryControllers = {
+    {{"/sys/fs/cgroup", "0::/", "/memory.max", "/memory.current"},
+     {"/sys/fs/cgroup/memory", ":memory:/", "/memory.limit_in_bytes", "/memory.usage_in_bytes"}}};
+
+// A container's limit is at the root of what it sees, and a Slurm job's further down. What a cgroup uses
+// may be page cache, so a tenth always counts as free.
+int64_t within_cgroup_limits(const std::string& root, const MemoryController& controller, int64_t bytes) {
+  std::string cgroup = "/";
+  for (const std::string& line : lines(read_file(root + "/proc/self/cgroup").value_or(""))) {
+    if (contains(line, controller.mark)) cgroup = "/" + std::string(after(line, controller.mark));
+  }
+  for (;; cgroup = directory_of(cgroup)) {
+    const std::string directory = fmt::format("{}{}{}", root, controller.mount, cgroup);
+    const auto limit = read_integer(directory + controller.limit_file);
+    const int64_t used = read_integer(directory + controller.usage_file).value_or(0);
+    if (limit) bytes = std::min(bytes, std::max(*limit - used, *limit / 10));
+    if (cgroup == "/") return bytes;
+  }
+}
+
 std::optional<int64_t> available_memory(const std::string& root) {
   const std::string text = value_after(root + "/proc/meminfo", "MemAvailable:");
   const auto kibibytes = parse_integer(text.substr(0, text.find(' ')));
   if (!kibibytes) return std::nullopt;
-  // A container's limit is at the root of what it sees, and a Slurm job's further down. What a cgroup uses
-  // may be page cache, so a tenth always counts as free.
-  int64_t available = *kibibytes * 1024;
-  std::string cgroup = "/" + value_after(root + "/proc/self/cgroup", "0::/");
-  for (;; cgroup = directory_of(cgroup)) {
-    const std::string directory = root + "/sys/fs/cgroup" + cgroup;
-    const auto limit = read_integer(directory + "/memory.max");
-    const int64_t used = read_integer(directory + "/memory.current").value_or(0);
-    if (limit) available = std::min(available, std::max(*limit - used, *limit / 10));
-    if (cgroup == "/") return available;
-  }
+  int64_t bytes = *kibibytes * 1024;
+  for (const MemoryController& controller : kMemoryControllers)
+    bytes = within_cgroup_limits(root, controller, bytes);
+  return bytes;
 }
 
 }  // namespace
