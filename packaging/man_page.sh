@@ -2,7 +2,8 @@
 # man_page.sh EXECUTABLE OUTPUT: writes allclear(1) from the executable's own help.
 set -euo pipefail
 
-as_roff() { sed -e 's/\\/\\e/g' -e 's/-/\\-/g' -e "s/^[.']/\\\\\\&&/"; }
+# A dot or a quote that comes to stand at the start of a line would begin a request.
+as_roff() { sed -E -e 's/\\/\\e/g' -e 's/-/\\-/g' -e "s/(^| )([.'])/\\1\\\\\\&\\2/g"; }
 
 {
   cat <<END
@@ -39,6 +40,9 @@ exits with 0 whenever it could read its input.
 .TP
 ~/.cache/allclear
 The agent, on each node. It can be deleted at any time.
+.TP
+~/.config/allclear/hosts
+The hosts that setup has remembered.
 .TP
 ~/.config/allclear/tuned.json
 What bench \-\-tune has found.

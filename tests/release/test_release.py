@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, ROOT
+from holdups import TWO_NODES, Job, start
 
 DIST = BUILD / "release/dist"
 ARM_ROOT = os.environ["ALLCLEAR_ARM_ROOT"]
@@ -52,14 +53,20 @@ def test_the_package_installs(here):
         dpkg --install {built('*_amd64.deb')} >&2; /usr/bin/allclear {GLOO_CHECK}'"""))
 
 
-def test_cmake_install(here):
-    assert_main_job(here(f"cmake --install {BUILD} --prefix $PWD/prefix >&2; prefix/bin/allclear {GLOO_CHECK}"))
+def test_the_archive_brings_libdw_to_a_node_without(lab, tmp_path):
+    subprocess.run(["tar", "xf", built("*-x86_64.tar.gz"), "--strip-components=1"], cwd=tmp_path, check=True)
+    cluster = lab(TWO_NODES + "hide node2 /usr/lib/*/libdw*\n", visible=[tmp_path])
+    job = Job("c-openmpi", "sleep", ranks=2)
+    start(cluster, job, tmp_path)
+    (finding,) = cluster.run(f"{tmp_path}/bin/allclear inspect $LAB_NODES --json").report["findings"]
+    assert (finding["cause"], finding["nodes"], finding["location"]["line"]) == ("rank-stuck", ["node2"], job.line[1])
 
 
-def test_a_clone(tmp_path, here):
+def test_a_clone_builds_and_installs(tmp_path, here):
     subprocess.run(["git", "clone", "--quiet", f"file://{ROOT}", tmp_path / "clone"], check=True)
     subprocess.run(["clone/run.sh", "--version"], cwd=tmp_path, check=True)
     assert_main_job(here(f"clone/run.sh {GLOO_CHECK}"))
+    assert_main_job(here(f"cmake --install clone/build --prefix $PWD/prefix >&2; prefix/bin/allclear {GLOO_CHECK}"))
 
 
 def test_the_unit_tests_on_arm():
