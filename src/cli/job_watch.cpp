@@ -26,7 +26,7 @@ bool is_timeout_near(const inspect::Job& job) {
 bool is_worth_telling(const inspect::Judgement& judgement, Occasion occasion) {
   return any(judgement.jobs, [&](const inspect::Job& job) {
     if (job.state != inspect::JobState::hung) return false;
-    const bool is_long = job.still_seconds >= kRoutineStandstillSeconds;
+    const bool is_long = occasion == Occasion::long_silence || job.still_seconds >= kRoutineStandstillSeconds;
     const bool is_guess = judgement.findings.at(0).finding.confidence == Confidence::possible;
     return (occasion == Occasion::silence && !is_guess) || is_long || is_timeout_near(job);
   });

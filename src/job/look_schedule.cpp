@@ -11,7 +11,8 @@ std::optional<Occasion> LookSchedule::take(double running, double silent) {
   last_look_ = running;
   if (silent < kFirstSilence) return Occasion::routine;
   next_silence_ = 2 * silent;
-  return silent < 2 * kFirstSilence ? Occasion::brief_silence : Occasion::silence;
+  if (silent < 2 * kFirstSilence) return Occasion::brief_silence;
+  return silent < kLongSilence ? Occasion::silence : Occasion::long_silence;
 }
 
 }  // namespace allclear

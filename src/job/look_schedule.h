@@ -13,7 +13,8 @@ enum class Occasion {
   routine,        // Some rank may go on printing while the job hangs.
   brief_silence,  // Only worth a word if a library's timeout is about to end the job.
   silence,
-  stall,  // The job is about to be ended for its silence.
+  long_silence,  // Even a guess is worth a word now.
+  stall,         // The job is about to be ended for its silence.
 };
 
 // Returns the lines to show, if any. It must call `is_wanted` while it waits, and give up once that is false.
@@ -28,6 +29,7 @@ class LookSchedule {
 
  private:
   static constexpr double kFirstSilence = 10;
+  static constexpr double kLongSilence = 120;
   static constexpr double kLongestInterval = 240;
 
   double last_look_ = 0;

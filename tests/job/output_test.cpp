@@ -65,5 +65,12 @@ TEST(LookSchedule, LooksAtASilentJobAtGrowingIntervalsAndAtATalkingOneSeldom) {
   EXPECT_THAT(looks([](int second) { return second % 15; }), ElementsAre(10, 250, 490));
 }
 
+TEST(LookSchedule, GivesMoreWeightToALongerSilence) {
+  LookSchedule schedule;
+  EXPECT_EQ(schedule.take(10, 10), Occasion::brief_silence);
+  EXPECT_EQ(schedule.take(80, 80), Occasion::silence);
+  EXPECT_EQ(schedule.take(160, 160), Occasion::long_silence);
+}
+
 }  // namespace
 }  // namespace allclear
