@@ -64,10 +64,8 @@ std::vector<RepairStep> tell_network_manager(const Facts& facts, const ManagedPo
   const Interface& port = *facts.interface(managed.port);
   const std::string name = our_profile_for(port.name);
   const bool is_from_scratch = !managed.has_our_profile && managed.profile.empty();
-  const auto modify = [&](const std::string& settings) {
-    return fmt::format("nmcli connection modify --temporary {0}{1} && nmcli connection up {0}", name,
-                       settings);
-  };
+  const std::string modify = "nmcli connection modify --temporary " + name;
+  const std::string activate = "nmcli connection up " + name;
 
   std::string settings;
   std::string earlier_settings;
@@ -92,14 +90,19 @@ std::vector<RepairStep> tell_network_manager(const Facts& facts, const ManagedPo
   // Without --temporary, any change saves the profile.
   step.lasting_command = fmt::format("nmcli connection modify {} connection.autoconnect yes", name);
   if (managed.has_our_profile) {
-    step.command = modify(settings);
-    step.undo = modify(earlier_settings);
-    return {step};
+    // A step of its own, so that it is taken back when the activation fails.
+    const RepairStep change{.kind = RepairKind::tell_manager,
+                            .port = port.name,
+                            .command = modify + settings,
+                            .undo = modify + earlier_settings + " && " + activate,
+                            .profile = name};
+    step.command = activate;
+    return {change, step};
   }
-  step.command =
-      modify(fmt::format(" connection.interface-name {} connection.autoconnect yes "
-                         "connection.autoconnect-priority 100{}",
-                         port.name, settings));
+  step.command = fmt::format(
+      "{} connection.interface-name {} connection.autoconnect yes connection.autoconnect-priority 100{} && "
+      "{}",
+      modify, port.name, settings, activate);
   return {create_profile(facts, port, managed), step};
 }
 

@@ -11,6 +11,10 @@ PREPARE = r"""mount -o remount,bind,ro /sys; install -d -o 4242 -g 4242 /run/sys
       carrier-wait-timeout=200 [keyfile] 'unmanaged-devices=interface-name:enP7s7' \
       > /etc/NetworkManager/NetworkManager.conf
 """
+FAILS_ONCE = """#!/bin/sh
+    if [ "$2" = up ] && mkdir /tmp/test-failed 2> /dev/null; then echo activation failed >&2; exit 4; fi
+    exec /usr/bin/nmcli "$@"
+"""
 DHCP = {"keyfile": "auto", "netplan": "dhcp4: true", "network": "DHCP=ipv4"}
 LINK_LOCAL = {"keyfile": "link-local", "netplan": "link-local: [ipv4]", "network": "LinkLocalAddressing=yes"}
 
@@ -118,6 +122,26 @@ def test_ports_that_network_manager_has_given_up_on(with_services):
     assert_repaired(cluster)
     cluster.sh("allclear fix $LAB_NODES --undo --yes")
     assert managed.addresses() == ["", ""] and "allclear" not in cluster.on("node2", "nmcli connection")
+
+
+def test_a_second_repair_that_network_manager_cannot_activate_is_taken_back(with_services):
+    cluster = with_services("unaddressed")
+    managed = Managed(cluster, "NetworkManager", "")
+    cluster.sh(FIX)
+    cluster.on("node1", f"ip link set {PORTS[0]} mtu 9000")
+    profiles = "; ".join(f"nmcli -g 802-3-ethernet.mtu,ipv4.addresses connection show allclear-{port}" for port in PORTS)
+    before = managed.everywhere(profiles)
+    managed.everywhere(f"mount -t tmpfs tmpfs /usr/local/sbin; cd /usr/local/sbin; echo '{FAILS_ONCE}' > nmcli;"
+                       "chmod +x nmcli")
+
+    failed = cluster.run(FIX)
+    assert failed.status != 0 and "activation failed" in failed.out + failed.err, failed
+    assert managed.everywhere(profiles) == before
+
+    managed.everywhere("umount /usr/local/sbin")
+    assert "kept and persisted" in cluster.sh(FIX + " --persist")
+    assert_repaired(cluster)
+    assert "mtu=9000" in cluster.on("node2", "cat /etc/NetworkManager/system-connections/allclear-*")
 
 
 def test_two_sparks_that_are_reached_by_their_link_local_addresses(with_services):
