@@ -13,6 +13,13 @@ bool is_version(const std::string& field) {
   return contains(field, "version") || field == "firmware" || field == "kernel";
 }
 
+// As NCCL_COMM_ID, NCCL_RAS_ADDR, NVSHMEM_BOOTSTRAP_UID_SESSION_ID and OMPI_MCA_orte_default_dash_host do.
+bool names_hosts(const Setting& setting) {
+  constexpr std::array kEndings = {"_comm_id", "_session_id", "_addr",    "_host",
+                                   "_hosts",   "_hostid",     "_hostname"};
+  return any(kEndings, [&](const char* ending) { return lower(setting.name).ends_with(ending); });
+}
+
 void replace_all(Snapshot& snapshot, Pseudonyms& pseudonyms) {
   // Rules look a library up by its name, which a user or a host may have too.
   const auto is_kept = [](const auto& owner, const std::string& key) {
@@ -74,6 +81,18 @@ class Namer {
     name_host(repaired.host_name, stand_in + "-name");
   }
 
+  // Such as a login node. The value is a list of HOST or HOST:PORT.
+  void name(const Setting& setting) {
+    if (!names_hosts(setting)) return;
+    for (const std::string& entry : split(setting.value, ", ")) {
+      const Strings parts = split(entry, ":");
+      const bool is_ipv6 = std::ranges::count(entry, ':') > 1;
+      if (is_ipv6 || parts.empty()) continue;
+      other_hosts_.emplace(parts[0], other_hosts_.size() + 1);
+      name_host(parts[0], fmt::format("other-{}{}", stem_, other_hosts_.at(parts[0])));
+    }
+  }
+
   // Whoever has a home in some path, such as a colleague whose library is used.
   void name_owners(std::string_view whole) {
     for (const char* homes :
@@ -133,6 +152,7 @@ class Namer {
   std::set<std::string> users_;
   std::set<std::string> homes_;
   std::set<std::string> repaired_;
+  std::map<std::string, size_t> other_hosts_;
   size_t domains_ = 0;
 };
 
@@ -155,6 +175,7 @@ Snapshot redacted(Snapshot snapshot, const std::string& key, std::string_view wh
   for (const Node& node : snapshot.nodes) {
     if (!node.facts) continue;
     for (const RepairedHost& repaired : node.facts->administration.repaired_with) namer.name(repaired);
+    for (const Setting& setting : node.facts->settings) namer.name(setting);
   }
   namer.name_owners(encode(snapshot));
   namer.name_owners(whole);

@@ -1,7 +1,9 @@
 #include "report/redaction.h"
 
+#include "report/inspection_report.h"
 #include "report/pseudonyms.h"
 #include "support/model_cluster.h"
+#include "support/model_job.h"
 #include "support/testing.h"
 
 namespace allclear {
@@ -59,6 +61,28 @@ TEST(Redaction, HidesTheOtherHostsOfAnEarlierRepair) {
     const RepairedHost& host = shared.facts(0).administration.repaired_with.at(0);
     EXPECT_FALSE(contains(host.argument + host.host_name, name)) << name;
   }
+}
+
+TEST(Redaction, HidesAHostThatOnlyASettingNames) {
+  ModelCluster cluster(2);
+  cluster.facts(0).settings = {{"NCCL_COMM_ID", "vault.corp:1234", kFromNode},
+                               {"OMPI_MCA_orte_default_dash_host", "node2:4,vault:4,attic", kFromNode},
+                               {"NCCL_RAS_ADDR", "[::1]:28028", kFromNode},
+                               {"NCCL_SOCKET_IFNAME", "eth0", kFromNode}};
+  const Snapshot shared = redacted(cluster.snapshot, "key");
+  EXPECT_THAT(mapped(shared.facts(0).settings, [](const Setting& setting) { return setting.value; }),
+              testing::ElementsAre("other-host1.domain1.example:1234", "host2:4,other-host1:4,other-host4",
+                                   "[::1]:28028", "eth0"));
+}
+
+TEST(Redaction, HidesTheHostAfterWhichAJobIsNamedAndKeepsJobsApart) {
+  ModelJob job(4, 2, {.gloo = true}, {kInAllReduce});
+  job.rank(0).identity.job = job.rank(2).identity.job = "vault.corp 29500";
+  job.rank(1).identity.job = "prterun-attic-4242@1 ";
+  job.rank(3).identity.job = "";
+  job.inspection = redacted(job.inspection, "key");
+  const Strings names = mapped(std::array{0, 1, 2, 3}, [&](int rank) { return job.rank(rank).identity.job; });
+  EXPECT_THAT(names, testing::ElementsAre("job1", "job2", "job1", ""));
 }
 
 TEST(Redaction, ChangesNoDiagnosis) {
