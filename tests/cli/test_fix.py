@@ -3,6 +3,7 @@
 import pytest
 from repairs import FIX, assert_repaired, assert_sound, state_of
 from scenarios import DROP, RENAMED, SLOW
+from sudo_password import PASSWORD, answering, require_password
 
 SCENARIOS = [
     "unaddressed", "mtu", "mtu-switch", "duplicate", "miscabled", "miscabled-mesh", "firewall", "linklocal-strict",
@@ -174,19 +175,12 @@ def test_a_repair_that_does_not_help_is_rolled_back(broken):
 
 def test_sudos_password_is_asked_for_once(broken):
     cluster = broken("unaddressed")
-    # The real sudo, with a PAM that knows the test's password.
     for node in cluster.nodes:
-        cluster.on(node, r"""chmod -R a+rX ~; chmod 600 ~/.ssh/id_*; mount -t tmpfs -o mode=755 tmpfs /etc/pam.d
-            mount -t tmpfs -o mode=755 tmpfs /etc/sudoers.d; echo 'nobody ALL=(ALL) ALL' > /etc/sudoers.d/test
-            printf '#!/bin/sh\ngrep -qa sesame\n' > /tmp/test-pam; chmod 755 /tmp/test-pam
-            printf '%s\n' 'auth required pam_exec.so expose_authtok quiet /tmp/test-pam' \
-              {auth,account,session}' required pam_permit.so' > /etc/pam.d/sudo""")
+        require_password(cluster, node)
     fix = "allclear fix nobody@node1 nobody@node2 --apply --yes"
-    answering = "rm -f /tmp/test-out; (until grep -qs Password /tmp/test-out; do sleep 0.1; done; echo %s) |" \
-                f" script -qfec '{fix}' /tmp/test-out"
     assert "password is required" in cluster.run(f"setsid -w {fix}").err
-    assert cluster.run(answering % "wrong").status == 1
+    assert cluster.run(answering(fix, "wrong")).status == 1
     assert state_of(cluster) == cluster.before
-    out = cluster.sh(answering % "sesame")
-    assert out.count("Password") == 1 and "sesame" not in out
+    out = cluster.sh(answering(fix, PASSWORD))
+    assert out.count("Password") == 1 and PASSWORD not in out
     assert_repaired(cluster)

@@ -9,6 +9,7 @@ import pytest
 from emulated import reports
 from harness import ALLCLEAR, ROOT
 from holdups import GLOO, OPEN_MPI, PROGRAMS, TWO_NODES, Job, compiled, inspect, start
+from sudo_password import PASSWORD, answering, require_password
 
 
 def blamed(report):
@@ -114,3 +115,18 @@ def test_sudo_opens_another_users_job(lab, tmp_path):
     cluster.sh("echo 'nobody ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/test")
     (job,) = cluster.run(f"{as_nobody} --sudo").report["jobs"]
     assert "descend" in [frame["function"] for frame in job["ranks"][0]["stack"]]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="another user needs root")
+def test_sudos_password_is_asked_for_once_and_never_saved(lab, tmp_path):
+    cluster = lab(TWO_NODES, visible=[tmp_path])
+    stuck = Job("c-openmpi", "sleep", ranks=2)
+    start(cluster, stuck, tmp_path)
+    for node in cluster.nodes:
+        require_password(cluster, node)
+    look = "allclear inspect nobody@node1 nobody@node2 --seconds 1 --sudo --save /tmp/test-saved"
+    refused = cluster.run(answering(look, "wrong")).out
+    assert "only root" in refused and "solver.c" not in refused, refused
+    out = cluster.run(answering(look, PASSWORD)).out
+    assert out.count("Password") == 1 and f"solver.c:{stuck.line[1]}" in out, out
+    assert PASSWORD not in out + cluster.sh("cat /tmp/test-saved")
