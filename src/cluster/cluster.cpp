@@ -153,10 +153,7 @@ void Cluster::turn(Deadline deadline) {
 
 // Ctrl-Z. The agents are told first, or they would take our silence for our death.
 void Cluster::suspend() {
-  for (const auto& connection : connections_) {
-    connection->send({.kind = FrameKind::hold});
-    connection->tend();
-  }
+  for (const auto& connection : connections_) connection->hold();
   const double start = now();
   raise(SIGSTOP);
   seconds_suspended += now() - start;

@@ -125,6 +125,12 @@ void Connection::tend() {
   if (state_ == State::closing) finish_closing();
 }
 
+void Connection::hold() {
+  if (state_ != State::open) return;
+  link_.send({.kind = FrameKind::hold});
+  if (login_->is_ready()) login_->flush(link_.outbox());
+}
+
 void Connection::keep_in_touch() {
   if (login_->failure() && !outlives_logins_)
     return fail(*login_->failure(), login_->failure()->silent ? 0 : kExitSeconds);

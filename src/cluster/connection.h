@@ -35,6 +35,8 @@ class Connection {
   void watch(PollSet& set);
   // Deadlines, heartbeats and sending. Called before and after each wait.
   void tend();
+  // Tells the agent to expect nothing for now. Any later frame ends that, so nothing may be tended meanwhile.
+  void hold();
 
   [[nodiscard]] const Host& host() const { return host_; }
   [[nodiscard]] bool is_local() const { return agents_ == nullptr; }

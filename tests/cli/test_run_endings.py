@@ -1,5 +1,7 @@
 """However a job ends, run says why and leaves nothing behind."""
 
+import sys
+
 import pytest
 from jobs import CONTROLLER, finish, start
 
@@ -93,6 +95,13 @@ def test_ctrl_z_is_no_loss(lab):
     cluster = lab("healthy")
     start(cluster, "touch /tmp/test-up; sleep 7; echo finished", "--lost-after 2")
     cluster.sh(f"kill -TSTP {CONTROLLER}; sleep 6; kill -CONT {CONTROLLER}")
+    assert finish(cluster) == (0, "finished\nfinished\n")
+
+
+def test_ctrl_z_while_a_heartbeat_is_due(lab):
+    cluster = lab("healthy")
+    start(cluster, "touch /tmp/test-up; sleep 9; echo finished", "--lost-after 4")
+    cluster.sh(f"{sys.executable} tests/programs/late_ctrl_z.py {CONTROLLER}; sleep 7; kill -CONT {CONTROLLER}")
     assert finish(cluster) == (0, "finished\nfinished\n")
 
 
