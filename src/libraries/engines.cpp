@@ -180,11 +180,21 @@ std::vector<const CollectiveTrial*> attempts_at(const Snapshot& snapshot, const 
 const CollectiveTrial* find_collective(const Snapshot& snapshot, const Fabric& fabric, Engine engine,
                                        bool planned) {
   const CollectiveTrial* fastest = nullptr;
-  for (const CollectiveTrial* trial : attempts_at(snapshot, fabric, engine, planned)) {
+  const auto attempts = attempts_at(snapshot, fabric, engine, planned);
+  for (const CollectiveTrial* trial : attempts) {
+    const bool was_repeated = !trial->swept && trial != attempts.back();
+    if (trial->failure == CollectiveFailure::timed_out && was_repeated) continue;
     if (!trial->passed()) return trial;
     if (fastest == nullptr || total_seconds(*trial) < total_seconds(*fastest)) fastest = trial;
   }
   return fastest;
+}
+
+std::vector<const CollectiveTrial*> timeouts_of(const Snapshot& snapshot, const Fabric& fabric,
+                                                Engine engine) {
+  return filtered(attempts_at(snapshot, fabric, engine, true), [](const CollectiveTrial* trial) {
+    return trial->failure == CollectiveFailure::timed_out;
+  });
 }
 
 const CollectiveTrial* find_variant(const Snapshot& snapshot, const Fabric& fabric, Engine engine) {

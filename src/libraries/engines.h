@@ -57,9 +57,13 @@ Engine deciding_engine(const Snapshot& snapshot, const Fabric& fabric);
 // The trials of that kind on exactly the live nodes. One that seems slow is repeated.
 std::vector<const CollectiveTrial*> attempts_at(const Snapshot& snapshot, const Fabric& fabric, Engine engine,
                                                 bool planned);
-// The one of them that counts, or null: a failure is never excused, and otherwise it is the fastest.
+// The one of them that counts, or null: the first failure, or else the fastest. A trial that timed out yields
+// to its repeat.
 const CollectiveTrial* find_collective(const Snapshot& snapshot, const Fabric& fabric, Engine engine,
                                        bool planned);
+// The planned ones that timed out.
+std::vector<const CollectiveTrial*> timeouts_of(const Snapshot& snapshot, const Fabric& fabric,
+                                                Engine engine);
 
 inline constexpr const char* kOverSockets = "NCCL_NET=Socket";  // The cure that is tried where EFA fails.
 // The planned one again: with device buffers for MPI, and with a cure for any other engine.

@@ -152,7 +152,7 @@ std::vector<Measurement> all_measurements(const Snapshot& snapshot, const Fabric
   for (const Engine engine : engines) {
     const CollectiveTrial* trial = find_collective(snapshot, fabric, engine, true);
     const auto fallbacks = fallbacks_of(snapshot, fabric, engine);
-    if (!fallbacks.empty()) trial = fallbacks.back();
+    if (!fallbacks.empty() && (trial == nullptr || !trial->finished())) trial = fallbacks.back();
     if (trial != nullptr && trial->finished()) measurements.push_back(measure(snapshot, fabric, *trial));
   }
   const CollectiveTrial* on_device = find_variant(snapshot, fabric, Engine::mpi);

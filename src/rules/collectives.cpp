@@ -160,6 +160,8 @@ bool report_fallback(const Situation& situation, const CollectiveTrial& trial, D
     return true;
   }
   Finding finding{.cause = "interface-wrong", .confidence = Confidence::proved, .evidence = {trial.error}};
+  const size_t timeouts = timeouts_of(situation.snapshot, situation.fabric, trial.engine).size();
+  if (trial.failure == CollectiveFailure::timed_out && timeouts == 1) finding.confidence = Confidence::likely;
   const char* way = "your own settings";
   finding.fix = {
       "Start the job without allclear's settings. allclear run keeps the variables that you export."};
@@ -181,6 +183,21 @@ bool report_fallback(const Situation& situation, const CollectiveTrial& trial, D
   diagnosis.findings.push_back(finding);
   diagnosis.below_hardware = true;
   return true;
+}
+
+// It may have been a slow first start, or a hang that comes and goes.
+void report_passing_timeout(const Situation& situation, Engine engine, Diagnosis& diagnosis) {
+  const auto timeouts = timeouts_of(situation.snapshot, situation.fabric, engine);
+  if (timeouts.empty()) return;
+  diagnosis.findings.push_back(
+      {.cause = "unexplained",
+       .severity = Severity::warning,
+       .summary = fmt::format("{} timed out once, and passed when tried again with the same settings.",
+                              engine_title(situation.snapshot, engine, situation.fabric.nodes[0])),
+       .evidence = {timeouts[0]->error},
+       .fix = {
+           "Run the check again. If this recurs, look for an overloaded node, or libraries on a slow file "
+           "system."}});
 }
 
 // Evidence that one of the node's rails carried everything, by the cards' own counters.
@@ -266,6 +283,7 @@ void find_failed_collectives(const Situation& situation, Diagnosis& diagnosis) {
   for (const Engine engine : kEngines) {
     const CollectiveTrial* trial = find_collective(situation.snapshot, situation.fabric, engine, true);
     if (trial == nullptr || situation.fabric.nodes.empty()) continue;
+    if (trial->passed()) report_passing_timeout(situation, engine, diagnosis);
     if (trial->passed() && engine == Engine::nccl) judge_rails(situation, *trial, diagnosis);
     // As a mere control experiment, Gloo adds nothing by failing too.
     const bool mere_control = engine == Engine::gloo && situation.engine != engine && !trial->finished();

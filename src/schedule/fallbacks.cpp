@@ -80,7 +80,13 @@ std::optional<CollectiveTrial> next_fallback(const Snapshot& snapshot, const Fab
   if (any(planned->ranks, [](const RankResult& rank) { return rank.library_failed_to_load; }))
     return std::nullopt;
   const auto tried = fallbacks_of(snapshot, fabric, engine);
-  if (!tried.empty() && tried.back()->finished()) return std::nullopt;
+  if (!tried.empty() && tried.back()->finished()) {
+    // A first start from a slow file system times out too, and leaves the caches warm for the fallback.
+    const bool may_be_chance =
+        planned->failure == CollectiveFailure::timed_out && timeouts_of(snapshot, fabric, engine).size() == 1;
+    if (tried.back()->passed() && may_be_chance) return planned_trial(snapshot, fabric, engine);
+    return std::nullopt;
+  }
   for (const Fallback kind : {Fallback::one_rail, Fallback::own_settings, Fallback::defaults}) {
     if (!tried.empty() && kind <= tried.back()->fallback) continue;
     if (auto trial = fallback_trial(snapshot, fabric, *planned, kind)) return trial;

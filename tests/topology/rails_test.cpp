@@ -203,5 +203,33 @@ TEST(Fallbacks, AreTriedBeforeTheClusterIsBlamed) {
   }
 }
 
+// The first `count` trials with the planned settings time out.
+Assessment check_with_timeouts(ModelCluster& cluster, int count) {
+  cluster.plug_all("ens1", 1);
+  cluster.add_open_mpi();
+  cluster.tamper = [count](CollectiveTrial& trial) mutable {
+    if (trial.engine != Engine::mpi || !trial.planned || count-- <= 0) return;
+    trial.error = "it didn't finish within 27 s";
+    trial.failure = CollectiveFailure::timed_out;
+  };
+  return cluster.check();
+}
+
+TEST(Fallbacks, OneTimeoutProvesNothingAgainstThePlan) {
+  ModelCluster cluster(2);
+  const Assessment assessment = check_with_timeouts(cluster, 1);
+  EXPECT_EQ(assessment.verdict, Verdict::usable);
+  ASSERT_THAT(assessment.diagnosis.findings, testing::SizeIs(1));
+  EXPECT_THAT(assessment.diagnosis.findings[0].summary, testing::HasSubstr("timed out once"));
+}
+
+TEST(Fallbacks, ASecondTimeoutDoes) {
+  ModelCluster cluster(2);
+  const Assessment assessment = check_with_timeouts(cluster, 2);
+  EXPECT_EQ(assessment.verdict, Verdict::degraded);
+  EXPECT_EQ(assessment.diagnosis.findings.at(0).cause, "interface-wrong");
+  EXPECT_EQ(assessment.diagnosis.findings.at(0).confidence, Confidence::proved);
+}
+
 }  // namespace
 }  // namespace allclear
