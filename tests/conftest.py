@@ -1,4 +1,5 @@
 import os
+import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -40,6 +41,14 @@ def broken(lab):
 def here(tmp_path):
     """Runs a script on this machine, in an empty directory."""
     return lambda script: run_here(script, cwd=tmp_path, env=clean_environment())
+
+
+@pytest.fixture
+def alone(here):
+    """The same where no other process shows: a check of this machine would find the leftovers of other tests."""
+    unshare = "unshare --map-current-user --pid --fork --kill-child --mount-proc"
+    # The shell stays, as the namespace's init.
+    return lambda script: here(f"{unshare} bash -c {shlex.quote(script + '; exit $?')}")
 
 
 @dataclass

@@ -29,24 +29,24 @@ def test_a_faulty_gpu(lab, odd, cause):
     assert report.faults == [(cause, ["node2"])]
 
 
-def test_a_gpu_whose_job_cannot_be_seen_is_not_free(here):
+def test_a_gpu_whose_job_cannot_be_seen_is_not_free(alone):
     environment = f"STAND_IN='free_mib=30000' LD_LIBRARY_PATH={STAND_INS}/cuda"
-    report = here(f"{environment} allclear check --json").report
+    report = alone(f"{environment} allclear check --json").report
     assert [cause for cause, _ in report.faults] == ["gpu-busy"]
     assert "nccl" not in [each["engine"] for each in report["measurements"]]
-    assert here(f"{environment} allclear check --json --use-busy-gpus").report["measurements"][0]["engine"] == "nccl"
+    assert alone(f"{environment} allclear check --json --use-busy-gpus").report["measurements"][0]["engine"] == "nccl"
 
 
 @pytest.mark.parametrize("flags, ranks", [("-g 1", 4), ("-g 1 -p 0", 4), ("-p 1", 4), ("-g 2", 2),
                                           ("--per-node 1", 1)])
-def test_the_flags_of_nccl_tests_leave_no_gpu_out(here, flags, ranks):
-    outcome = here(f"STAND_IN=gpus=4 LD_LIBRARY_PATH={STAND_INS}/cuda allclear bench all_reduce -b 4K -e 4K -n 1 "
+def test_the_flags_of_nccl_tests_leave_no_gpu_out(alone, flags, ranks):
+    outcome = alone(f"STAND_IN=gpus=4 LD_LIBRARY_PATH={STAND_INS}/cuda allclear bench all_reduce -b 4K -e 4K -n 1 "
                    f"{flags} --json")
     assert outcome.report["measurements"][0]["ranks"] == ranks
 
 
-def test_a_setting_is_offered_for_broken_peer_copies_after_it_has_worked(here):
-    report = here(f"STAND_IN='gpus=2 lossy_peers=1' LD_LIBRARY_PATH={STAND_INS}/cuda allclear check --json").report
+def test_a_setting_is_offered_for_broken_peer_copies_after_it_has_worked(alone):
+    report = alone(f"STAND_IN='gpus=2 lossy_peers=1' LD_LIBRARY_PATH={STAND_INS}/cuda allclear check --json").report
     finding = report["findings"][0]
     assert (report["verdict"], finding["cause"], finding["confidence"]) == ("broken", "p2p-broken", "proved")
     assert finding["fix"][0] == "export NCCL_P2P_DISABLE=1"

@@ -41,16 +41,16 @@ def fatbin(*entries):
     ([(False, 80, 0), (True, 80, 90)], "sm=90", []),
     ([(True, 80, 90)], "sm=90 cuda=12040", ["driver-too-old"]),
 ])
-def test_gpu_code(here, tmp_path, entries, hardware, causes):
+def test_gpu_code(alone, tmp_path, entries, hardware, causes):
     compile_program(tmp_path / "job", fatbin(*entries))
-    report = here(f"STAND_IN='{hardware}' {CUDA} {CHECK} job").report
+    report = alone(f"STAND_IN='{hardware}' {CUDA} {CHECK} job").report
     assert ([cause for cause, _ in report.faults], report["verdict"]) == (causes, "broken" if causes else "clear")
 
 
 @pytest.mark.parametrize("hardware, cause, words", [
     ("vmm=0", "gpu-no-vmm", "HPL_USE_NVSHMEM=0 HPL_FCT"), ("sm=61", "gpu-arch-unsupported", "No setting cures it"),
 ])
-def test_hpls_wrapper_is_followed_and_not_run(here, tmp_path, hardware, cause, words):
+def test_hpls_wrapper_is_followed_and_not_run(alone, tmp_path, hardware, cause, words):
     compile_program(tmp_path / "lib/libsolver.so", 'const char* text = "nvshmem setup local heap failed";',
                     "-shared", "-fPIC")
     compile_program(tmp_path / "bin/xhpl",
@@ -58,13 +58,13 @@ def test_hpls_wrapper_is_followed_and_not_run(here, tmp_path, hardware, cause, w
                     "-Wl,--no-as-needed", f"-L{tmp_path}/lib", "-lsolver")
     (tmp_path / "env.sh").write_text('export LD_LIBRARY_PATH="$HERE/lib${LD_LIBRARY_PATH:+:${LD_LIBRARY_PATH}}"\n')
     (tmp_path / "hpl.sh").write_text(WRAPPER)
-    report = here(f"chmod +x hpl.sh; STAND_IN={hardware} {CUDA} {CHECK} ./hpl.sh").report
+    report = alone(f"chmod +x hpl.sh; STAND_IN={hardware} {CUDA} {CHECK} ./hpl.sh").report
     assert [each for each, _ in report.faults] == [cause]
     fixes = " ".join(report["findings"][0]["fix"])
     assert words in fixes and "NVSHMEM_DISABLE_CUDA_VMM" not in fixes
     assert not (tmp_path / "ran").exists()
 
-    report = here(f"rm env.sh; {CUDA} {CHECK} ./hpl.sh").report
+    report = alone(f"rm env.sh; {CUDA} {CHECK} ./hpl.sh").report
     assert report.faults[0][0] == "library-missing" and "libsolver.so" in report["findings"][0]["evidence"][0]
 
 
@@ -83,10 +83,10 @@ def test_a_program_of_the_other_mpi(lab, open_mpi, mpich):
     assert report["measurements"][0]["library"].startswith("MPICH")
 
 
-def test_a_python_environments_libraries_come_first(here, tmp_path):
+def test_a_python_environments_libraries_come_first(alone, tmp_path):
     library = tmp_path / "venv/lib/python3.11/site-packages/nvidia/nvshmem/lib"
-    here(f"mkdir -p {library} venv/bin; ln -s /usr/bin/python3 venv/bin; cp {BUILD}/stand_ins/nvshmem/* {library}")
-    report = here(f"{CUDA} {CHECK} venv").report
+    alone(f"mkdir -p {library} venv/bin; ln -s /usr/bin/python3 venv/bin; cp {BUILD}/stand_ins/nvshmem/* {library}")
+    report = alone(f"{CUDA} {CHECK} venv").report
     (found,) = [each for each in report["nodes"][0]["survey"]["libraries"] if each["name"] == "nvshmem"]
     assert (found["origin"], found["path"]) == ("program", f"{library}/libnvshmem_host.so.3")
     assert ("nvshmem", "sendrecv", 0) in [(each["engine"], each["collective"], each["wrong"])

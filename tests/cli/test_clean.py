@@ -5,6 +5,8 @@ import shlex
 import pytest
 
 HCCL_TEST = "/usr/bin/python3 $PWD/tests/programs/hccl_test.py"
+# HCCL's port is among those that the kernel gives to any connection.
+RESERVED = "use healthy\nsysctl * net.ipv4.ip_local_reserved_ports=60000"
 MARKS = "OMPI_COMM_WORLD_RANK=0 PMIX_RANK=0 PMIX_NAMESPACE=gone"
 
 
@@ -46,7 +48,7 @@ def orphan_a_job(cluster, mpi, command):
 
 
 def test_hccl_test_passes_again_after_clean(lab, mpi):
-    cluster = lab("healthy", visible=mpi.visible, user=True)
+    cluster = lab(RESERVED, visible=mpi.visible, user=True)
     orphan_a_job(cluster, mpi, f"{HCCL_TEST} hang")
     again = f"allclear run $LAB_NODES -- {HCCL_TEST}"
     assert "retcode: 7" in cluster.run(again).err

@@ -63,9 +63,9 @@ def test_the_nodes_to_exclude(slurm):
     assert (outcome.status, outcome.out) == (0, ""), outcome.err
 
 
-def test_a_prolog_checks_its_own_node_and_starts_no_step(here):
+def test_a_prolog_checks_its_own_node_and_starts_no_step(alone):
     prolog = "SLURM_SCRIPT_CONTEXT=prolog_slurmd SLURM_JOB_ID=7 SLURM_JOB_NODELIST='a[1-2]'"
-    report = here(f"{prolog} allclear check --json").report
+    report = alone(f"{prolog} allclear check --json").report
     assert (report["verdict"], len(report["nodes"])) == ("clear", 1)
 
 

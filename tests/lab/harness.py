@@ -133,8 +133,9 @@ class Lab:
         return report
 
     def until(self, condition, seconds=60):
-        """Waits for a shell condition."""
-        self.sh(f"timeout {seconds} bash -c {shlex.quote(f'until {condition}; do sleep 0.02; done')}")
+        """Waits for a shell condition. If that is in vain, the failure shows what a background job has printed."""
+        loop = shlex.quote(f"until {condition}; do sleep 0.02; done")
+        self.sh(f"timeout {seconds} bash -c {loop} || {{ tail -c 2000 /tmp/test-out; false; }}")
 
     def logins(self, node):
         return self.sh(f"cat $LAB_DIR/{node}/sshd.log").count("Accepted publickey")
