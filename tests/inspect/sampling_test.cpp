@@ -105,7 +105,10 @@ TEST(Leftovers, OwnNeitherADataSetNorALogThatIsNamedLikeALibrarysFile) {
     files.emplace_back(open(name.c_str(), mode | O_CREAT | O_CLOEXEC, 0600));
   const pid_t holder = fork();
   if (holder == 0) _exit(pause());
-  const ProcessSurvey survey = survey_processes({.names = {read_value("/proc/self/comm").value_or("")}});
+  // Under qemu-user, others see the emulator's name.
+  const std::string arguments = read_file(fmt::format("/proc/{}/cmdline", holder)).value_or("");
+  const std::string program = base_name(arguments.substr(0, arguments.find('\0')));
+  const ProcessSurvey survey = survey_processes({.names = {program}});
   if (holder > 0) kill(holder, SIGKILL);
   waitpid(holder, nullptr, 0);
   for (const auto& entry : modes) unlink(entry.first.c_str());
