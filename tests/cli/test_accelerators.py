@@ -41,7 +41,7 @@ def test_a_gpu_whose_job_cannot_be_seen_is_not_free(alone):
                                           ("--per-node 1", 1)])
 def test_the_flags_of_nccl_tests_leave_no_gpu_out(alone, flags, ranks):
     outcome = alone(f"STAND_IN=gpus=4 LD_LIBRARY_PATH={STAND_INS}/cuda allclear bench all_reduce -b 4K -e 4K -n 1 "
-                   f"{flags} --json")
+                    f"{flags} --json")
     assert outcome.report["measurements"][0]["ranks"] == ranks
 
 

@@ -129,7 +129,7 @@ def test_a_second_repair_that_network_manager_cannot_activate_is_taken_back(with
     managed = Managed(cluster, "NetworkManager", "")
     cluster.sh(FIX)
     cluster.on("node1", f"ip link set {PORTS[0]} mtu 9000")
-    profiles = "; ".join(f"nmcli -g 802-3-ethernet.mtu,ipv4.addresses connection show allclear-{port}" for port in PORTS)
+    profiles = "; ".join(f"nmcli -g 802-3-ethernet.mtu,ipv4.addresses con show allclear-{port}" for port in PORTS)
     before = managed.everywhere(profiles)
     managed.everywhere(f"mount -t tmpfs tmpfs /usr/local/sbin; cd /usr/local/sbin; echo '{FAILS_ONCE}' > nmcli;"
                        "chmod +x nmcli")
