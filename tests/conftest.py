@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shlex
 import shutil
@@ -12,9 +13,18 @@ from repairs import start_broken
 
 
 def pytest_collection_modifyitems(items):
-    """Emulated machines go first: they take longest, and would starve beside the 128 nodes near the end."""
+    """Emulated machines go first, as they take longest. The 128 nodes go last, as they wait for all others."""
     emulated = ("test_rdma.py", "test_stacked_ports.py")
     items.sort(key=lambda item: item.path.name not in emulated and "yama" not in item.name)
+    items.sort(key=lambda item: item.path.name == "test_scale.py")
+
+
+@pytest.fixture(autouse=True)
+def share_of_the_machine(request, tmp_path_factory):
+    """The 128 nodes run alone: beside them, a Ray or an mpirun takes too long to start."""
+    with open(tmp_path_factory.getbasetemp().parent / "machine.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if request.path.name == "test_scale.py" else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture
